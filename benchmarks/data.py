@@ -1,0 +1,83 @@
+"""Matrices to time on, and reference variances that do not come from semiaxis."""
+
+import numpy as np
+import scipy.linalg
+
+FACTORS = 256
+_CHUNK_CELLS = 2**24
+
+
+def factor_data(n, p, setting, dtype=None, seed=0):
+    """Draw 256 factors whose variances fall as 1/i, unit noise, and column means of size 1.
+
+    ``--data flat`` leaves only the noise, and ``--data offset`` makes the means 1,000 times larger.
+    """
+    place, dtype = setting.place, dtype or setting.dtype
+    normal = _sampler(setting, dtype, seed)
+    strengths = np.arange(1, FACTORS + 1) ** -0.5 * (setting.data != "flat")
+    loadings = normal(FACTORS, p) * place.adopt(strengths[:, None], dtype)
+    if p < FACTORS:  # The same covariance from fewer random numbers.
+        loadings = place.xp.linalg.qr(loadings)[1]
+    means = normal(1, p) * (1000 if setting.data == "offset" else 1)
+    X, step = place.zeros((n, p), dtype), max(_CHUNK_CELLS // p, 1)
+    for start in range(0, n, step):
+        rows = min(step, n - start)
+        X[start : start + rows] = normal(rows, len(loadings)) @ loadings + normal(rows, p) + means
+    return X
+
+
+def reference_variances(X, setting, count, scale=False):
+    """Find the leading variances from centred float64 products along the shorter side."""
+    place, (n, p) = setting.place, X.shape
+    step = max(_CHUNK_CELLS // min(n, p), 1)
+    if n >= p:
+        chunks = [X[start : start + step] for start in range(0, n, step)]
+        mean = sum(place.cast(chunk).sum(0) for chunk in chunks) / n
+        centred = (place.cast(chunk) - mean for chunk in chunks)
+    else:
+        chunks = (place.cast(X[:, start : start + step]) for start in range(0, p, step))
+        centred = ((chunk - chunk.mean(0)).T for chunk in chunks)
+    products = place.zeros((min(n, p),) * 2)
+    for chunk in centred:
+        products += chunk.T @ chunk
+    products /= n - 1
+    if scale:
+        deviations = products.diagonal() ** 0.5
+        products = products / deviations / deviations[:, None]
+    if len(products) <= 3000:
+        return scipy.linalg.eigvalsh(place.to_numpy(products))[::-1][:count]
+    from scipy.sparse.linalg import LinearOperator, eigsh
+
+    def multiply(vector):
+        return place.to_numpy(products @ place.adopt(vector))
+
+    operator = LinearOperator(tuple(products.shape), multiply, dtype=np.float64)
+    return np.sort(eigsh(operator, count, tol=1e-10, return_eigenvectors=False))[::-1]
+
+
+def variance_error(expected):
+    """Make the function that measures the largest relative error of some leading variances."""
+    from semiaxis._backend import HOST
+
+    def error(found):
+        found = HOST.adopt(found)
+        size = min(len(found), len(expected))
+        return np.max(np.abs(found[:size] / expected[:size] - 1))
+
+    return error
+
+
+def _sampler(setting, dtype, seed):
+    if setting.backend == "torch" and setting.device != "cpu":
+        import torch
+
+        generator = torch.Generator(setting.device).manual_seed(seed)
+        options = {"generator": generator, "device": setting.device, "dtype": getattr(torch, dtype)}
+        return lambda *shape: torch.randn(shape, **options)
+    if setting.backend == "cupy":
+        import cupy
+
+        device_rng = cupy.random.default_rng(seed)
+        return lambda *shape: device_rng.standard_normal(shape, dtype=dtype)
+    rng = np.random.default_rng(seed)
+    return lambda *shape: setting.place.adopt(rng.standard_normal(shape, dtype=dtype))

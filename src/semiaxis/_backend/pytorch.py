@@ -1,0 +1,81 @@
+"""PyTorch, on the CPU or a GPU."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+
+import numpy as np
+import torch
+from array_api_compat import torch as xp
+
+from semiaxis._backend.base import Array, Backend
+from semiaxis._backend.guard import Guard
+from semiaxis._backend.host import HOST
+
+
+def _demand_full_precision() -> Callable[[], object]:
+    """Turn off TF32 and bfloat16 inside float32 products."""
+    switches = (torch.backends.cuda.matmul, torch.backends.mkldnn.matmul)
+    lowered = [(s, s.fp32_precision) for s in switches if s.fp32_precision not in ("none", "ieee")]
+    for switch, _ in lowered:
+        switch.fp32_precision = "ieee"
+
+    def restore() -> None:
+        for switch, found in lowered:
+            # A switch reads the same whether it was set or inherited, so try inheriting first.
+            switch.fp32_precision = "none"
+            if switch.fp32_precision != found:
+                switch.fp32_precision = found
+
+    return restore
+
+
+_FULL_PRECISION = Guard(_demand_full_precision)
+
+
+class TorchBackend(Backend):
+    """Tensors on one device."""
+
+    def __init__(self, device: torch.device) -> None:
+        super().__init__(xp, device)
+        if device.type == "cpu":
+            self.block_bytes = 2**24
+            self.half = "bfloat16"
+            self.fast_half = torch.cpu._is_amx_tile_supported()
+
+    @cached_property
+    def worker(self) -> Backend:
+        # NumPy views a CPU tensor for free, and unlike PyTorch it has a symmetric product.
+        return self if self.has_float64 and self.device.type != "cpu" else HOST
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            stack.enter_context(super().active())
+            stack.enter_context(_FULL_PRECISION)
+            if torch.is_autocast_enabled(self.device.type):
+                stack.enter_context(torch.autocast(self.device.type, enabled=False))
+            yield
+
+    def _import(self, x: Array, origin: Backend) -> Array:
+        if not isinstance(origin, TorchBackend):
+            values = origin.to_numpy(x)
+            # Tensors cannot be read-only, reversed or of foreign byte order.
+            shareable = values.flags.writeable and min(values.strides, default=0) >= 0
+            native = values.dtype.newbyteorder("=")
+            x = torch.from_numpy(np.array(values, native, copy=None if shareable else True))
+        if x.dtype == torch.float64 and not self.has_float64:
+            x = x.float()
+        return x.to(self.device)
+
+    def to_numpy(self, x: Array) -> Array:
+        return (x.float() if x.dtype == torch.bfloat16 else x).numpy(force=True)
+
+    def detach(self, x: Array) -> Array:
+        return x.detach()
+
+    def tracks_gradient(self, x: Array) -> bool:
+        return x.requires_grad and torch.is_grad_enabled()
+
+    def triangle(self, x: Array) -> Array:
+        return torch.linalg.qr(x, mode="r").R

@@ -1,0 +1,35 @@
+"""Taking over the cores from BLAS, so that each works on a block in its own cache."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from semiaxis._backend.guard import Guard
+
+_found_threads = 1
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+def _limit_blas() -> Callable[[], object]:
+    global _found_threads
+    counts = [library.num_threads for library in _blas().lib_controllers]
+    _found_threads = min(counts, default=os.cpu_count() or 1)
+    return _blas().limit(limits=1).restore_original_limits
+
+
+_ONE_BLAS_THREAD = Guard(_limit_blas)
+
+
+@contextmanager
+def borrow_cores() -> Iterator[int]:
+    """Hold BLAS to one thread, and yield the number that the user had allowed it."""
+    with _ONE_BLAS_THREAD:
+        yield _found_threads

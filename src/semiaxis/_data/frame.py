@@ -1,0 +1,187 @@
+"""Named columns: pandas, Polars and Arrow tables, and mappings of name to array."""
+
+import sys
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from semiaxis._backend import DOUBLE, HOST, Array, Backend, Precision, backend_of, is_array
+from semiaxis._backend.precision import type_name
+from semiaxis._data.labels import list_labels
+from semiaxis._data.sliced import ALL, SlicedSource
+
+_FRAME_LIBRARIES = ("pandas", "polars", "pyarrow")
+
+_SERIES_BLOCK_ROWS = 2**14
+"""Slicing a series costs as much as copying thousands of its cells, so read many at a time."""
+_SERIES_BLOCK_BYTES = 2**25
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column, uncopied."""
+
+    cells: Any
+    """A one-dimensional array of any backend, or a narwhals series."""
+
+    @property
+    def in_array(self) -> bool:
+        """Whether the cells are a plain array."""
+        return is_array(self.cells)
+
+    @property
+    def home(self) -> Backend:
+        """Where the cells live."""
+        return backend_of(self.cells) if self.in_array else HOST
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether the cells are real numbers or booleans."""
+        if self.in_array:
+            return is_real(self.cells.dtype)
+        return self.cells.dtype.is_numeric() or str(self.cells.dtype) == "Boolean"
+
+    @property
+    def precision(self) -> Precision:
+        """The promise for the cells' type."""
+        return Precision.of(self.cells.dtype if self.in_array else str(self.cells.dtype).lower())
+
+    def numbers(self, rows: Any = ALL) -> Array:
+        """Read a slice or some positions of a numeric column, with NaN for missing cells."""
+        if self.in_array:
+            if isinstance(rows, slice):
+                return self.cells[rows]
+            return self.cells[self.home.adopt(rows)]
+        import narwhals as nw
+
+        cells = self.cells if rows is ALL else self.cells[rows]
+        if not cells.dtype.is_float() and (cells.dtype == nw.Decimal or cells.null_count()):
+            cells = cells.cast(nw.Float64)
+        return cells.to_numpy()
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Columns of one length and any type, by name."""
+
+    columns: dict[Hashable, Column]
+    n_rows: int
+
+    def select(self, names: Iterable[Hashable]) -> "Frame":
+        """Keep the named columns, in that order."""
+        names = list(names)
+        if unknown := [name for name in names if name not in self.columns]:
+            raise ValueError(
+                f"The data has no {list_labels('column', unknown)}. "
+                f"It has {list_labels('column', list(self.columns))}."
+            )
+        return Frame({name: self.columns[name] for name in names}, self.n_rows)
+
+
+def is_real(dtype: object) -> bool:
+    """Tell whether a dtype of any array library holds real numbers or booleans."""
+    return type_name(dtype).startswith(("float", "bfloat", "int", "uint", "bool", "long", "ulong"))
+
+
+def is_frame(data: object) -> bool:
+    """Tell whether `data` is a data frame or a mapping of columns."""
+    if isinstance(data, Mapping):
+        return True
+    if not any(library in sys.modules for library in _FRAME_LIBRARIES):
+        return False
+    from narwhals.dependencies import is_into_dataframe
+
+    return is_into_dataframe(data)
+
+
+def as_frame(data: Any) -> Frame:
+    """View a data frame or a mapping as a `Frame`."""
+    if isinstance(data, Mapping):
+        columns = {name: as_column(cells, name) for name, cells in data.items()}
+        lengths = {column.cells.shape[0] for column in columns.values()}
+        if len(lengths) > 1:
+            raise ValueError(f"The columns must have one length, but have {sorted(lengths)}.")
+        return Frame(columns, max(lengths, default=0))
+    import narwhals as nw
+
+    require_unique(getattr(data, "column_names", None) or list(data.columns))
+    frame = nw.from_native(data, eager_only=True)
+    return Frame({series.name: _unwrap(series) for series in frame.iter_columns()}, len(frame))
+
+
+def as_column(cells: Any, name: Hashable) -> Column:
+    """View a series, a one-dimensional array or a list as a `Column`."""
+    if not is_array(cells):
+        import narwhals as nw
+
+        series = nw.from_native(cells, series_only=True, pass_through=True)
+        if isinstance(series, nw.Series):
+            return _unwrap(series)
+        cells = _numbers_if_possible(np.asarray(cells, dtype=object))
+    elif isinstance(cells, np.ma.MaskedArray):
+        cells = _numbers_if_possible(np.array(cells.tolist(), dtype=object))
+    if cells.ndim != 1:
+        raise ValueError(f"Column {name!r} must be one-dimensional, not of shape {cells.shape}.")
+    return Column(backend_of(cells).detach(cells))
+
+
+def require_unique(names: Iterable[Hashable]) -> None:
+    """Refuse a name that two columns share."""
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f"The data repeats the {list_labels('name', repeated)}. Rename them.")
+
+
+def _unwrap(series: Any) -> Column:
+    """Prefer a pandas column's own NumPy array, which is far quicker to slice."""
+    native = series.to_native()
+    dtype = getattr(native, "dtype", None)
+    if isinstance(dtype, np.dtype) and is_real(dtype):
+        return Column(native.to_numpy())
+    if isinstance(dtype, np.dtype) and dtype == object and not series.dtype.is_numeric():
+        cells = _numbers_if_possible(native.to_numpy(na_value=None))
+        if cells.dtype != object:
+            return Column(cells)
+    return Column(series)
+
+
+def _numbers_if_possible(cells: Array) -> Array:
+    """Convert Python objects if they are all numbers or None. Text stays text."""
+    if not all(
+        cell is None or isinstance(cell, int | float | np.number | np.bool) for cell in cells.flat
+    ):
+        return cells
+    converted = np.array(cells.tolist())
+    return converted.astype(np.float64) if converted.dtype == object else converted
+
+
+class FrameSource(SlicedSource):
+    """Numeric columns, gathered a block at a time."""
+
+    def __init__(self, frame: Frame) -> None:
+        if other := [name for name, column in frame.columns.items() if not column.is_numeric]:
+            raise TypeError(
+                f"Only numbers can be analysed, but the data has text, dates or categories in "
+                f"{list_labels('column', other)}. Leave those out, or encode them with DummyEncoder."
+            )
+        self.columns = list(frame.columns.values())
+        precisions = [column.precision for column in self.columns]
+        precision = min(precisions, key=lambda precision: precision.eps, default=DOUBLE)
+        home = self.columns[0].home if self.columns else HOST
+        super().__init__(frame.n_rows, len(self.columns), precision, home, list(frame.columns))
+        self._all_arrays = all(column.in_array for column in self.columns)
+
+    def read(self, rows: Any, columns: slice) -> Array:
+        place, width = self.home.worker, self.precision.width
+        lines = [place.adopt(column.numbers(rows), width) for column in self.columns[columns]]
+        return lines[0][:, None] if len(lines) == 1 else place.xp.stack(lines).T
+
+    def take(self, rows: Array) -> Array:
+        return self.read(rows, ALL)
+
+    def _block_bytes(self) -> int:
+        rows = _SERIES_BLOCK_ROWS // 4 if self._all_arrays else _SERIES_BLOCK_ROWS
+        wanted = min(rows * self._line_bytes("rows"), _SERIES_BLOCK_BYTES)
+        return max(wanted, super()._block_bytes())

@@ -1,0 +1,203 @@
+"""Sources that can be sliced at will: arrays in memory and on disk."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from functools import reduce
+from typing import Any, TypeVar
+
+import numpy as np
+
+from semiaxis._backend import HOST, Array, Backend, Precision, Width, backend_of, is_array
+from semiaxis._data.block import Block
+from semiaxis._data.schedule import fold_on_threads, read_ahead, split
+from semiaxis._data.source import Axis, Source
+
+T = TypeVar("T")
+
+ALL = slice(None)
+
+_THREAD_MEMORY = 2**28
+"""The most that threads may hold in blocks and results. Past it, BLAS shares out each block."""
+
+_BLOCKS_WORTH_THREADS = 4
+_ROUND = 32
+"""Long blocks are a multiple of this length, which suits vector kernels."""
+
+
+class SlicedSource(Source):
+    """A source with a known shape, any rectangle of which can be read."""
+
+    slow_reads = False
+    """Whether reading waits on a disk, so that it should overlap the work."""
+    threaded = True
+    """Whether blocks may be spread over threads."""
+
+    @abstractmethod
+    def read(self, rows: slice, columns: slice) -> Array:
+        """Read a rectangle, from wherever the data lives."""
+
+    @abstractmethod
+    def take(self, rows: Array) -> Array:
+        """Read the rows at rising positions, as a dense array."""
+
+    def sample(self, size: int) -> Array:
+        return self.backend.adopt(self.take(self._typical_rows(size)))
+
+    def reduce(
+        self,
+        kernel: Callable[[Block], T],
+        merge: Callable[[T, T], T],
+        *,
+        by: Axis = "rows",
+        at_least: int = 1,
+        result_bytes: int = 0,
+    ) -> T:
+        length = self.n_rows if by == "rows" else self.n_columns
+        line_bytes = self._line_bytes(by)
+        step = max(self._block_bytes() // line_bytes, at_least)
+        if length <= step:
+            return kernel(self._block(slice(0, length), by))
+        cuts = split(length, _even_step(length, step))
+
+        with self.progress.track(length, by) as advance:
+
+            def run(block: Block) -> T:
+                with self.backend.active():
+                    result = kernel(block)
+                advance(block.values.shape[by == "columns"])
+                return result
+
+            def read(cut: slice) -> Block:
+                with self.backend.active():
+                    return self._block(cut, by)
+
+            if self.threaded and len(cuts) >= _BLOCKS_WORTH_THREADS:
+                with self.backend.cores() as threads:
+                    held = threads * (step * line_bytes + 3 * result_bytes)
+                    if threads > 1 and held <= _THREAD_MEMORY:
+                        return fold_on_threads(lambda cut: run(read(cut)), merge, cuts, threads)
+            blocks = read_ahead(read, cuts) if self.slow_reads else map(read, cuts)
+            return reduce(merge, map(run, blocks))
+
+    def map(
+        self,
+        kernel: Callable[[Block], Array],
+        n_columns: int,
+        width: Width,
+        *,
+        out: Any = None,
+        finite: bool = False,
+    ) -> Array:
+        xp = self.backend.xp
+        shape = (self.n_rows, n_columns)
+        at_least = max(
+            1, min(n_columns, 256)
+        )  # Fewer rows than this cannot repay a matrix product.
+        if out is None and self.n_rows * self._line_bytes("rows") <= self._block_bytes():
+            result = kernel(self._block(slice(0, self.n_rows), "rows"))
+            if finite and not xp.all(xp.isfinite(result)):
+                self.refuse_result()
+            return self.home.adopt(result)
+
+        target = self._allocate(shape, width) if out is None else out
+        place = backend_of(target) if is_array(target) else HOST
+
+        def write(block: Block) -> Array:
+            result = kernel(block)
+            rows = slice(block.start, block.start + result.shape[0])
+            target[rows, :] = place.xp.astype(place.adopt(result), target.dtype, copy=False)
+            return xp.all(xp.isfinite(result)) if finite else True
+
+        # A store with chunks, such as Zarr, loses writes that come from two threads at once.
+        alone = 0 if is_array(target) else _THREAD_MEMORY
+        if not self.reduce(write, lambda a, b: a & b, at_least=at_least, result_bytes=alone):
+            self.refuse_result()
+        return self.home.adopt(target) if out is None else out
+
+    def refuse_result(self) -> None:
+        """Explain a result that is not finite."""
+        self.require_finite()
+        raise ValueError(
+            f"{self.argument} has values so large that the result overflows "
+            f"{self.precision.width}. Rescale them."
+        )
+
+    def _allocate(self, shape: tuple[int, int], width: Width) -> Array:
+        place = HOST if self.home.worker is HOST and self.backend is not self.home else self.home
+        size = shape[0] * shape[1] * np.dtype(width).itemsize
+        way_out = "Pass an array on disk as out=, or use transform_batches."
+        place.require_room(size, f"A result of shape {shape}", way_out)
+        return place.xp.empty(shape, dtype=place.dtype(width), device=place.device)
+
+    def _block(self, cut: slice, by: Axis) -> Block:
+        rows, columns = (cut, ALL) if by == "rows" else (ALL, cut)
+        weights = None if self.weights is None else self.backend.adopt(self.weights[rows])
+        return self._as_block(self.read(rows, columns), weights, cut.start)
+
+    def _as_block(self, values: Array, weights: Array | None, start: int) -> Block:
+        return Block(self.backend.adopt(values), self.backend, weights, start)
+
+    def _block_bytes(self) -> int:
+        return self.backend.block_size()
+
+    def _line_bytes(self, by: Axis) -> int:
+        cells = self.n_columns if by == "rows" else self.n_rows
+        return max(cells, 1) * (4 if self.precision.width == "float32" else 8)
+
+    def _typical_rows(self, size: int) -> Array:
+        if self.weights is None:
+            size = min(size, self.n_rows)
+            return np.arange(size) * self.n_rows // max(size, 1)
+        running = np.cumsum(self.weights)
+        return np.unique(np.searchsorted(running, (np.arange(size) + 0.5) * (running[-1] / size)))
+
+
+def _even_step(length: int, step: int) -> int:
+    """Shorten the step so that the blocks are alike, and a few of them share out evenly."""
+    count = -(-length // step)
+    even = -(-length // (count + count % 2))
+    return even if even < 8 * _ROUND else even + -even % _ROUND
+
+
+class ArraySource(SlicedSource):
+    """A two-dimensional array in memory, or mapped into it."""
+
+    def __init__(self, array: Array, names: Sequence[Hashable] | None = None) -> None:
+        home: Backend = backend_of(array)
+        super().__init__(array.shape[0], array.shape[1], Precision.of(array.dtype), home, names)
+        self.array = array
+
+    def read(self, rows: slice, columns: slice) -> Array:
+        return self.array[rows, columns]
+
+    def take(self, rows: Array) -> Array:
+        if self.home is HOST:  # `numpy.take` first copies an array that is not in C order.
+            return self.array[rows]
+        return self.home.xp.take(self.array, self.home.adopt(rows), axis=0)
+
+
+class StoredSource(SlicedSource):
+    """Anything that is sliced like an array and gives NumPy arrays: HDF5, Zarr, masked arrays."""
+
+    slow_reads = True
+
+    _READ_BYTES = 2**24
+
+    def __init__(self, store: Any) -> None:
+        super().__init__(store.shape[0], store.shape[1], Precision.of(store.dtype), HOST)
+        self.store = store
+
+    def read(self, rows: slice, columns: slice) -> Array:
+        values = self.store[rows, columns]
+        if isinstance(values, np.ma.MaskedArray):
+            return values.astype(self.precision.width).filled(np.nan)
+        return np.asarray(values)
+
+    def take(self, rows: Array) -> Array:
+        return self.read(slice(int(rows[0]), int(rows[-1]) + 1), ALL)[rows - rows[0]]
+
+    def _typical_rows(self, size: int) -> Array:
+        return self._stretch(size)
+
+    def _block_bytes(self) -> int:
+        return max(self._READ_BYTES, super()._block_bytes())

@@ -1,0 +1,166 @@
+"""The interface between every kind of input and every algorithm."""
+
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Literal, Self, TypeVar
+
+import numpy as np
+
+from semiaxis._backend import HOST, Array, Backend, Precision, Width
+from semiaxis._data.block import Block
+from semiaxis._data.labels import list_labels
+from semiaxis._data.progress import Progress
+
+T = TypeVar("T")
+Axis = Literal["rows", "columns"]
+
+
+class Source(ABC):
+    """A matrix of numbers that runs kernels over its blocks.
+
+    The source decides the size of the blocks, and whether they run on threads, on a device or on
+    a cluster. Results are always merged in block order, so they are repeatable.
+    """
+
+    sparse = False
+    """Whether only the non-zero cells are stored."""
+    stored_share = 1.0
+    """The share of cells that are stored."""
+    in_parts = False
+    """Whether the data comes in parts that are costly to read, so that one pass should do."""
+    rereadable = True
+    """Whether there can be a second pass."""
+    by_columns = True
+    """Whether there can be a pass over whole columns."""
+    missing_advice = "Fill those cells, or leave out their rows."
+    """The fix that the error for missing values suggests."""
+
+    def __init__(
+        self,
+        n_rows: int | None,
+        n_columns: int,
+        precision: Precision,
+        home: Backend,
+        names: Sequence[Hashable] | None = None,
+    ) -> None:
+        self._n_rows = n_rows
+        self.n_columns = n_columns
+        self.precision = precision
+        self.names = None if names is None else tuple(names)
+        self.home = home
+        """Where results belong."""
+        self.backend = home.worker
+        """Where kernels run."""
+        self.weights: Array | None = None
+        """How many times each row counts, on the host."""
+        self.argument = "X"
+        """What error messages call this input."""
+        self.progress = Progress()
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows, which batches do not know in advance."""
+        if self._n_rows is None:
+            raise ValueError(f"This needs all rows of {self.argument} at once, not batches.")
+        return self._n_rows
+
+    @property
+    def labels(self) -> Sequence[Hashable]:
+        """The names of the columns, or else their positions."""
+        return range(self.n_columns) if self.names is None else self.names
+
+    @abstractmethod
+    def reduce(
+        self,
+        kernel: Callable[[Block], T],
+        merge: Callable[[T, T], T],
+        *,
+        by: Axis = "rows",
+        at_least: int = 1,
+        result_bytes: int = 0,
+    ) -> T:
+        """Run `kernel` on each block, and merge the results in order.
+
+        Parameters
+        ----------
+        kernel
+            Must not read values back to the host, which would stall a device.
+        merge
+            Joins an earlier result and a later one. It may update the earlier one in place.
+        by
+            "columns" gives blocks of whole columns.
+        at_least
+            The fewest rows (or columns) that make a block worth its fixed cost.
+        result_bytes
+            The size of one result, which limits how many are computed at once.
+        """
+
+    @abstractmethod
+    def map(
+        self,
+        kernel: Callable[[Block], Array],
+        n_columns: int,
+        width: Width,
+        *,
+        out: Any = None,
+        finite: bool = False,
+    ) -> Array:
+        """Stack the `n_columns` wide result of `kernel` for each block of rows, at home.
+
+        With `finite`, a result that is NaN or infinite is traced to its cause and refused.
+        """
+
+    @abstractmethod
+    def sample(self, size: int) -> Array:
+        """Read up to `size` typical rows as one dense array, favouring them by their weights."""
+
+    def reduce_parts(self, summarise: Callable[["Source"], T], merge: Callable[[T, T], T]) -> T:
+        """Summarise each part that is in memory at once, as a source that can be read again."""
+        return summarise(self)
+
+    def compressed(self) -> "Source":
+        """View the data for kernels that only use a block's products, and keep it sparse."""
+        return self
+
+    def total(self, kernel: Callable[[Block], tuple[Any, ...]], **options: Any) -> tuple[Any, ...]:
+        """Add up each of the new arrays that `kernel` returns."""
+        return self.reduce(kernel, _add_each, **options)
+
+    def collect(self, kernel: Callable[[Block], T], **options: Any) -> list[T]:
+        """List the result of `kernel` for each block."""
+        return self.reduce(lambda block: [kernel(block)], operator.iadd, **options)
+
+    def replace(self, **attributes: Any) -> Self:
+        """View the same data with other `weights`, `backend`, `names` or the like."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), **attributes)
+        return other
+
+    def _stretch(self, size: int) -> Array:
+        """Choose neighbouring rows for a sample, where scattered ones would each cost a chunk."""
+        first = 0 if self.weights is None else int(np.argmax(self.weights))
+        rows = np.arange(first, min(first + size, self.n_rows))
+        return rows if self.weights is None else rows[self.weights[rows] > 0]
+
+    def require_finite(self) -> None:
+        """Search for NaN and infinity, and raise an error that names their columns."""
+
+        def count(block: Block) -> tuple[Array, ...]:
+            backend, x = block.backend, block.dense()
+            faults = backend.xp.isinf(x), backend.xp.isnan(x)
+            return tuple(backend.column_sums(backend.cast(fault)) for fault in faults)
+
+        problems = (
+            ("infinity", "Replace those cells, or leave out their rows."),
+            ("missing values (NaN)", self.missing_advice),
+        )
+        for counts, (problem, fix) in zip(self.total(count), problems, strict=True):
+            if columns := [self.labels[j] for j in np.flatnonzero(HOST.adopt(counts))]:
+                raise ValueError(
+                    f"{self.argument} has {problem} in {list_labels('column', columns)}. {fix}"
+                )
+
+
+def _add_each(first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(map(operator.iadd, first, second))

@@ -1,0 +1,112 @@
+"""Sparse matrices of SciPy, CuPy and PyTorch."""
+
+from typing import Any, Self
+
+from semiaxis._backend import HOST, Array, Backend, Precision, Width, backend_of, sparse_parts
+from semiaxis._data.block import Block
+from semiaxis._data.sliced import ALL, SlicedSource
+from semiaxis._data.source import Axis, Source
+
+_DENSE_PRODUCT_SHARE = 0.05
+"""From this share of stored cells, a dense product of a block is faster than a sparse one."""
+
+_DENSE_BYTES = 2**26
+_LEAST_BLOCK_BYTES = 2**22
+
+
+class SparseBlock(Block):
+    """Rows in CSR form. Their arithmetic is float64, since sparse kernels add in long chains."""
+
+    def dense(self, width: Width = "float64") -> Array:
+        return self.backend.cast(self.values.toarray(), width)
+
+    def shifted(self, anchor: Array | None, width: Width) -> Self:
+        values = self.values.astype("float64", copy=False)
+        if anchor is None:
+            return self._holding(values)
+        # The anchor is zero but for the columns that are over half full, so little is filled in.
+        csr = self.backend.sparse().csr_matrix
+        ones = csr(self.backend.ones((values.shape[0], 1)))
+        return self._holding(values - ones @ csr(anchor[None, :]))
+
+    def sums(self) -> Array:
+        return self.values.T @ self._weights()
+
+    def squares(self) -> Array:
+        return self.values.power(2).T @ self._weights()
+
+    def gram(self) -> Array:
+        n, p = self.values.shape
+        # CuPy's sparse-by-sparse product has been reported to return zeros for large matrices.
+        if self.backend is HOST and self.values.nnz < _DENSE_PRODUCT_SHARE * n * p:
+            rows = self.values
+            scaled = rows if self.weights is None else rows.multiply(self.weights[:, None])
+            return (rows.T.tocsr() @ scaled.tocsr()).toarray()
+        products, step = self.backend.zeros((p, p)), max(_DENSE_BYTES // (8 * p), 1)
+        for start in range(0, n, step):
+            rows = slice(start, start + step)
+            weights = None if self.weights is None else self.weights[rows]
+            products += Block(self.values[rows].toarray(), self.backend, weights).gram()
+        return products
+
+    def combine(self, scores: Array) -> Array:
+        return (self.values.T @ self._weighted(scores)).T
+
+    def _weights(self) -> Array:
+        return self.backend.ones(self.values.shape[0]) if self.weights is None else self.weights
+
+
+class SparseSource(SlicedSource):
+    """A sparse matrix. Each block is made dense, unless the source is `compressed`."""
+
+    sparse = True
+
+    def __init__(self, matrix: Any) -> None:
+        parts = sparse_parts(matrix)
+        home, (n_rows, n_columns) = backend_of(parts[0]), matrix.shape
+        super().__init__(n_rows, n_columns, Precision.of(matrix.dtype), home)
+        self._storage: Backend = home if home.sparse() else HOST
+        values, columns, starts = (self._storage.adopt(part) for part in parts)
+        if self.precision.width == "float32":  # Sparse kernels have no half types.
+            values = self._storage.cast(values, "float32")
+        self._matrix = self._storage.sparse().csr_matrix(
+            (values, columns, starts), shape=(n_rows, n_columns)
+        )
+        self.stored_share = self._matrix.nnz / max(n_rows * n_columns, 1)
+        self._compressed = False
+        self._by_column: list[Any] = []
+
+    def compressed(self) -> Source:
+        if self.backend.sparse() is None:
+            return self
+        return self.replace(_compressed=True)
+
+    def read(self, rows: slice, columns: slice) -> Array:
+        if columns == ALL:
+            return self._matrix[rows]
+        if not self._by_column:
+            self._by_column.append(self._matrix.tocsc())
+        return self._by_column[0][:, columns]
+
+    def take(self, rows: Array) -> Array:
+        rows = rows[:: -(-len(rows) * 8 * self.n_columns // _DENSE_BYTES)]
+        return self._matrix[self._storage.adopt(rows)].toarray()
+
+    def _as_block(self, values: Any, weights: Array | None, start: int) -> Block:
+        if not self._compressed:
+            return super()._as_block(values.toarray(), weights, start)
+        if self.backend is not self._storage:
+            parts = values.data.astype("float64"), values.indices, values.indptr
+            moved = tuple(self.backend.adopt(part) for part in parts)
+            values = self.backend.sparse().csr_matrix(moved, shape=values.shape)
+        return SparseBlock(values, self.backend, weights, start)
+
+    def _line_bytes(self, by: Axis) -> int:
+        if self._compressed:
+            return int(12 * self.stored_share * self.n_columns) + 256  # A row also has its scores.
+        return super()._line_bytes(by)
+
+    def _block_bytes(self) -> int:
+        # Each block hands back whole dense rows, which must stay small beside its own cells.
+        least = max(_LEAST_BLOCK_BYTES, 128 * self.n_columns)
+        return max(least, super()._block_bytes())

@@ -1,0 +1,313 @@
+"""The scikit-learn estimator: a thin shell over the solvers and the fitted model."""
+
+import copy
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+
+from semiaxis._backend import Array, find_backend
+from semiaxis._data.batches import rows_of
+from semiaxis._data.features import remember_columns, require_fitted_columns
+from semiaxis._data.inputs import as_source, open_source, require_output
+from semiaxis._data.source import Source
+from semiaxis._pca import gaussian, projection
+from semiaxis._pca.fitted import Fit, FittedAttribute, fit_of
+from semiaxis._pca.model import Model
+from semiaxis._pca.options import as_request
+from semiaxis._pca.solvers.choice import solve
+from semiaxis._stats.moments import Moments, exact_moments
+
+_MOST_COLUMNS_OF_KEPT_MOMENTS = 512
+"""Past this, the moments of a whole array would make the model much larger than its components."""
+
+
+class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Principal component analysis, exact by default, on the device where the data lives.
+
+    A drop-in for `sklearn.decomposition.PCA`.
+
+    Parameters
+    ----------
+    n_components : int, float, "mle", "kaiser" or None
+        A count; a share of the variance to exceed; Minka's estimate; the components with more
+        than the average variance; or all of them.
+    scale : bool
+        Divide each column by its standard deviation, which gives PCA of the correlation matrix.
+    whiten : bool
+        Give the scores unit variance. A component with no variance scores 0.
+    variable_weights : array of shape (p,), or mapping of column to weight, optional
+        Multiplies each column after scaling. A column that a mapping leaves out has weight 1.
+    device : str, optional
+        Where to do the work for data on the host, such as "cuda". Results stay on the host.
+    svd_solver : str
+        Where to start: "auto", "covariance_eigh", "dual", "krylov" (also "arpack" and
+        "randomized"), "coarse" or "full". A solver that cannot resolve the variances hands over
+        to a finer one.
+    random_state : int or generator, optional
+        Seeds the iterative solvers. Results are repeatable without it.
+    copy, tol, iterated_power, n_oversamples, power_iteration_normalizer
+        Accepted for scikit-learn's sake, and not needed: the input is never written to, and the
+        solvers stop when the variances are resolved.
+
+    Attributes
+    ----------
+    components_ : array of shape (k, p)
+        Orthonormal rows, by falling variance. The largest weight in each is positive.
+    explained_variance_, explained_variance_ratio_, singular_values_ : arrays of shape (k,)
+    mean_ : array of shape (p,)
+    scale_ : array of shape (p,), or None
+        The standard deviations under ``scale=True``, and 1 for a constant column.
+    noise_variance_ : float
+        The mean variance of the components that were not kept.
+    n_components_, n_samples_, n_features_in_ : int
+    feature_names_in_ : array of shape (p,)
+        Present if X had columns named by text.
+    solver_ : str
+        The solver that gave the answer.
+
+    Examples
+    --------
+    >>> pca = PCA(n_components=1).fit([[1, 1], [2, 3], [3, 2], [6, 6]])
+    >>> pca.explained_variance_ratio_.round(3)
+    array([0.964])
+    >>> pca.transform([[4, 4]]).round(3)
+    array([[1.414]])
+    """
+
+    components_ = FittedAttribute("components")
+    explained_variance_ = FittedAttribute("variances")
+    explained_variance_ratio_ = FittedAttribute("shares")
+    singular_values_ = FittedAttribute("singular_values")
+    mean_ = FittedAttribute("mean")
+    scale_ = FittedAttribute("scale")
+    noise_variance_ = FittedAttribute("noise_variance")
+    n_components_ = FittedAttribute("n_components")
+    n_samples_ = FittedAttribute("n_rows")
+    solver_ = FittedAttribute("solver")
+    _n_features_out = FittedAttribute("n_components")
+
+    def __init__(
+        self,
+        n_components: int | float | str | None = None,
+        *,
+        scale: bool = False,
+        whiten: bool = False,
+        variable_weights: Any = None,
+        device: Any = None,
+        svd_solver: str = "auto",
+        random_state: Any = None,
+        copy: bool = True,
+        tol: float = 0.0,
+        iterated_power: int | str = "auto",
+        n_oversamples: int = 10,
+        power_iteration_normalizer: str = "auto",
+    ) -> None:
+        self.n_components = n_components
+        self.scale = scale
+        self.whiten = whiten
+        self.variable_weights = variable_weights
+        self.device = device
+        self.svd_solver = svd_solver
+        self.random_state = random_state
+        self.copy = copy
+        self.tol = tol
+        self.iterated_power = iterated_power
+        self.n_oversamples = n_oversamples
+        self.power_iteration_normalizer = power_iteration_normalizer
+
+    # Fitting
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the components of X.
+
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix, array on disk, Dask array or batches, of shape (n, p)
+        y : ignored
+        sample_weight : array of shape (n,), optional
+            How many times each row counts.
+        """
+        with open_source(X, sample_weight=sample_weight, device=self.device) as source:
+            request = as_request(self, source.n_columns, source.names)
+            spectrum = solve(source, request)
+            model = Model.of(spectrum, request, source.home)
+        small = source.n_columns <= _MOST_COLUMNS_OF_KEPT_MOMENTS
+        moments = spectrum.moments if small or source.in_parts else None
+        return self._become(Fit(request, moments, model), source.n_columns, source.names)
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Add rows. The result is that of one fit on all rows so far, however they were split.
+
+        The components are computed when they are next read.
+        """
+        earlier = self._fit.moments if self.__sklearn_is_fitted__() else None
+        if self.__sklearn_is_fitted__() and earlier is None:
+            raise ValueError(
+                "This model kept no moments, so rows cannot be added to it. Start a new one, "
+                "and give it the first rows through partial_fit too."
+            )
+        with open_source(X, sample_weight=sample_weight, device=self.device) as source:
+            names = source.names if earlier is None else earlier.names
+            if earlier is not None:
+                require_fitted_columns(self, source.n_columns, source.names)
+                if source.by_columns and source.n_rows == 0:
+                    return self
+            request = as_request(self, source.n_columns, names)
+            request.require_possible(source.n_columns, 2, source.n_columns)
+            moments = exact_moments(source)
+        moments = moments if earlier is None else earlier + moments
+        return self._become(Fit(request, moments), source.n_columns, names)
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+        """Fit to X, and return its scores."""
+        if isinstance(X, Iterator):
+            raise ValueError(
+                "fit_transform reads X twice, but an iterator can be read once. "
+                "Call fit, and then transform_batches on a fresh iterator."
+            )
+        return self.fit(X, sample_weight=sample_weight)._scores(X)
+
+    @classmethod
+    def from_moments(cls, moments: Moments, **options: Any) -> Self:
+        """Fit to the rows that `moments` summarise. `options` are the constructor's."""
+        if not isinstance(moments, Moments):
+            raise TypeError(
+                f"moments must come from Moments.of, but is a {type(moments).__name__}."
+            )
+        pca = cls(**options)
+        fit = Fit(as_request(pca, moments.n_columns, moments.names), moments)
+        return pca._become(fit.with_model(fit.model), moments.n_columns, moments.names)
+
+    # Applying
+
+    def transform(self, X: Any, *, out: Any = None) -> Array:
+        """Project rows on the components, where X lives.
+
+        Parameters
+        ----------
+        X : any input of `fit`, of shape (n, p)
+        out : array of shape (n, k), optional
+            Receives the scores. It may be on disk, and of a narrower floating type.
+
+        Returns
+        -------
+        array of shape (n, k)
+        """
+        return self._scores(X, out=out)
+
+    def transform_batches(self, batches: Iterable[Any]) -> Iterator[Array]:
+        """Yield the scores of each batch in turn. A batch such as ``(X, y)`` has X first."""
+        fit_of(self)
+        return (
+            self._scores(rows_of(batch), argument=f"Batch {number}")
+            for number, batch in enumerate(batches)
+        )
+
+    def inverse_transform(self, X: Any) -> Array:
+        """Map scores of shape (n, k) back to rows of shape (n, p), in the data's own units."""
+        model = self._model
+        source = as_source(X, device=self.device, differentiable=True)
+        if source.n_columns != model.n_components:
+            raise ValueError(
+                f"X must have a column for each of the {model.n_components} components, "
+                f"but has {source.n_columns}."
+            )
+        with source.backend.active():
+            return projection.reconstruct(model, source, whiten=self.whiten)
+
+    def score_samples(self, X: Any) -> Array:
+        """Compute each row's log-likelihood under probabilistic PCA, in shape (n,)."""
+        with self._open(X) as source:
+            return gaussian.log_likelihoods(self._model, source)[:, 0]
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """Average the rows' log-likelihoods."""
+        return gaussian.average(self.score_samples(X))
+
+    def get_covariance(self) -> Array:
+        """Compute the model's covariance, of shape (p, p), in the data's own units."""
+        return gaussian.covariance(self._model)
+
+    def get_precision(self) -> Array:
+        """Compute the inverse of `get_covariance`."""
+        return gaussian.precision(self._model)
+
+    # Serving
+
+    def truncate(self, k: int) -> Self:
+        """Make a new model with the first `k` components, as if it had been fitted with `k`."""
+        fit = fit_of(self)
+        if not (isinstance(k, Integral) and 1 <= k <= fit.model.n_components):
+            raise ValueError(f"k={k!r} must be a count from 1 to {fit.model.n_components}.")
+        other = copy.copy(self)
+        other.n_components = k
+        other._fit = Fit(replace(fit.request, n_components=k), fit.moments, fit.model.truncated(k))
+        return other
+
+    def to(self, device: Any, *, library: Any = None) -> Self:
+        """Make a new model with its arrays on `device`, which spares `transform` a copy.
+
+        Parameters
+        ----------
+        device : str
+            Such as "cpu", "cuda" or "cuda:1".
+        library : "numpy", "torch", "cupy" or a module, optional
+            By default the model's own, or else one that can reach the device.
+        """
+        fit = fit_of(self)
+        backend = find_backend(device, library, like=fit.model.backend)
+        moments = fit.moments and replace(fit.moments.on(backend.worker), home=backend)
+        other = copy.copy(self)
+        other._fit = Fit(fit.request, moments, fit.model.to(backend))
+        return other
+
+    def projection(self) -> tuple[Array, Array]:
+        """Give all of `transform` as two arrays: the scores are ``(X - center) @ matrix``.
+
+        Returns
+        -------
+        center : array of shape (p,)
+        matrix : array of shape (p, k)
+            Both are float64 if a float32 center would be too coarse for the data's spread.
+        """
+        return projection.affine_form(self._model, whiten=self.whiten)
+
+    # The estimator protocol
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_fit" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.input_tags.sparse = True
+        return tags
+
+    @property
+    def _model(self) -> Model:
+        return fit_of(self).model
+
+    def _become(self, fit: Fit, n_columns: int, names: Any) -> Self:
+        """Take on a new state. Nothing that can fail comes after this."""
+        self._fit = fit
+        remember_columns(self, n_columns, names)
+        return self
+
+    @contextmanager
+    def _open(self, X: Any, argument: str = "X") -> Iterator[Source]:
+        """Open new rows, which must have the fitted columns."""
+        fit_of(self)
+        source = as_source(X, device=self.device, argument=argument, differentiable=True)
+        require_fitted_columns(self, source.n_columns, source.names, argument)
+        with source.backend.active():
+            yield source
+
+    def _scores(self, X: Any, *, out: Any = None, argument: str = "X") -> Array:
+        with self._open(X, argument) as source:
+            if out is not None:
+                require_output(out, (source.n_rows, self.n_components_))
+            return projection.scores(self._model, source, whiten=self.whiten, out=out)

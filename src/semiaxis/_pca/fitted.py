@@ -1,0 +1,69 @@
+"""An estimator's fitted state, which `partial_fit` leaves unsolved until it is read."""
+
+import threading
+from dataclasses import replace
+from typing import Any
+
+from sklearn.exceptions import NotFittedError
+
+from semiaxis._pca.model import Model
+from semiaxis._pca.request import Request
+from semiaxis._pca.solvers.covariance import solve_moments
+from semiaxis._stats.moments import Moments
+
+
+class Fit:
+    """A model, the moments that more rows can be added to, or both."""
+
+    def __init__(
+        self, request: Request, moments: Moments | None, model: Model | None = None
+    ) -> None:
+        self.request = request
+        self.moments = moments
+        self._model = model
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Fit, (self.request, self.moments, self._model)
+
+    @property
+    def model(self) -> Model:
+        """The model, solved from the moments by the first thread that asks."""
+        with self._lock:
+            if self._model is None:
+                moments, request = self.moments, self.request
+                assert moments is not None
+                request.require_possible(moments.marginals.n_rows, moments.count, moments.n_columns)
+                with moments.backend.active():
+                    self._model = Model.of(solve_moments(moments, request), request, moments.home)
+            return self._model
+
+    def with_model(self, model: Model) -> "Fit":
+        """Replace the model, and keep the moments."""
+        return Fit(self.request, self.moments, model)
+
+
+def fit_of(estimator: Any) -> Fit:
+    """Get an estimator's fitted state."""
+    if "_fit" not in vars(estimator):
+        raise NotFittedError(f"This {type(estimator).__name__} is not fitted yet. Call fit first.")
+    return estimator._fit
+
+
+class FittedAttribute:
+    """A scikit-learn attribute that reads one field of the model.
+
+    Assigning to it changes what `transform` does, as it would in scikit-learn.
+    """
+
+    def __init__(self, field: str) -> None:
+        self._field = field
+
+    def __get__(self, estimator: Any, owner: type | None = None) -> Any:
+        return self if estimator is None else getattr(fit_of(estimator).model, self._field)
+
+    def __set__(self, estimator: Any, value: Any) -> None:
+        fit = fit_of(estimator)
+        if self._field not in Model.__dataclass_fields__:
+            raise AttributeError(f"{self._field} follows from the fit. Use truncate, or fit again.")
+        estimator._fit = fit.with_model(replace(fit.model, **{self._field: value}))

@@ -1,0 +1,92 @@
+"""The Gaussian that a PCA implies (Tipping and Bishop, 1999), in the data's own units."""
+
+from math import log, pi
+
+import numpy as np
+
+from semiaxis._backend import HOST, Array, Backend
+from semiaxis._data.block import Block
+from semiaxis._data.source import Source
+from semiaxis._pca.model import Model
+from semiaxis._pca.projection import Centring, inverse_or_zero
+
+
+def covariance(model: Model) -> Array:
+    """Compute the model's p x p covariance."""
+    variances, noise = _variances(model)
+    return _assemble(model, variances, noise, inverse_or_zero(_multipliers(model)))
+
+
+def precision(model: Model) -> Array:
+    """Compute the inverse of the model's covariance."""
+    variances, noise = _variances(model)
+    multipliers, full = _multipliers(model), model.n_components == model.n_columns
+    if not (variances.all() and multipliers.all() and (full or noise)):
+        raise ValueError(
+            "The covariance is singular, since some direction has no variance, so it has no "
+            "inverse. Keep fewer components, or leave out redundant columns."
+        )
+    return _assemble(model, 1 / variances, 0.0 if full else 1 / noise, multipliers)
+
+
+def log_likelihoods(model: Model, source: Source) -> Array:
+    """Compute each row's log-density, as one column.
+
+    A direction with no variance is given that of rounding, so rows that leave it score very low.
+    """
+    backend, width = source.backend, source.precision.width
+    variances, noise = _variances(model)
+    multipliers = _multipliers(model)
+    if not multipliers.all():
+        raise ValueError("A column with a variable weight of 0 has no density. Leave it out.")
+    least = float(np.finfo(model.width).eps) ** 2 * (float(model.column_variances.sum()) or 1.0)
+    variances, noise = np.where(variances > 0, variances, least), noise or least
+    p, others = model.n_columns, model.n_columns - model.n_components
+    log_volume = np.log(variances).sum() + others * log(noise) - 2 * np.log(multipliers).sum()
+    constant = float(p * log(2 * pi) + log_volume)
+
+    centring = Centring.of(model, backend, "float64")
+    components, gains, weights = (
+        backend.adopt(x, "float64") for x in (model.components, multipliers, 1 / variances)
+    )
+
+    def kernel(block: Block) -> Array:
+        rows = (
+            block.backend.shift(block.values, centring.anchor, "float64") - centring.remainder
+        ) * gains
+        along = rows @ components.T
+        distances = (along * along) @ weights
+        if others:
+            across = rows - along @ components
+            distances = distances + block.backend.xp.vecdot(across, across) / noise
+        return block.backend.cast(-(distances + constant) / 2, width)[:, None]
+
+    return source.map(kernel, 1, width, finite=True)
+
+
+def average(values: Array) -> float:
+    """Average a one-dimensional array, which may be a Dask array."""
+    values = values.compute() if hasattr(values, "compute") else values
+    return float(HOST.adopt(values, "float64").mean())
+
+
+def _variances(model: Model) -> tuple[Array, float]:
+    noise = model.noise_variance
+    return np.maximum(HOST.adopt(model.deviations, "float64") ** 2, noise), noise
+
+
+def _multipliers(model: Model) -> Array:
+    multipliers = model.multipliers
+    return np.ones(model.n_columns) if multipliers is None else HOST.adopt(multipliers, "float64")
+
+
+def _assemble(model: Model, along: Array, across: float, units: Array) -> Array:
+    """Build the matrix with eigenvalues `along` on the components and `across` elsewhere."""
+    backend: Backend = model.backend.worker
+    p = model.n_columns
+    backend.require_room(3 * 8 * p * p, f"A {p:,} x {p:,} matrix", "Work from components_ instead.")
+    with backend.active():
+        components, units = backend.adopt(model.components, "float64"), backend.adopt(units)
+        matrix = (components.T * backend.adopt(along - across)) @ components
+        matrix += across * backend.xp.eye(p, dtype=matrix.dtype, device=backend.device)
+        return model.backend.adopt(matrix * units * units[:, None], model.width)

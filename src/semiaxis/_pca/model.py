@@ -1,0 +1,151 @@
+"""A fitted PCA, as an immutable value."""
+
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from semiaxis._backend import HOST, Array, Backend, Precision, Width, backend_of
+from semiaxis._pca.request import Request
+from semiaxis._pca.spectrum import Spectrum
+from semiaxis._stats.marginals import negligible_mean
+
+_TIE = 1e-5
+"""Weights this close to the largest count as tied with it, so that backends choose one sign."""
+
+_ON_HOST = ("column_variances", "spectrum")
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """What a fit learned. Arrays are where the data was, in its width, unless they say otherwise."""
+
+    components: Array
+    variances: Array
+    shares: Array
+    singular_values: Array
+    mean: Array
+    remainder: Array
+    """What rounding the mean to its type left over."""
+    scale: Array | None
+    variable_weights: Array | None
+    column_variances: Array
+    """After scaling and weighting; on the host, in float64."""
+    spectrum: Array | None
+    """Every variance, kept or not, if they were all resolved; on the host, in float64."""
+    rest: float
+    """The variance outside the components."""
+    small_mean: bool
+    """Whether the mean is so small that it may be subtracted after the product."""
+    n_rows: int
+    count: float
+    """The total weight of the rows."""
+    solver: str
+
+    @classmethod
+    def of(cls, spectrum: Spectrum, request: Request, home: Backend) -> "Model":
+        """Fix the signs of a solver's answer, and bring it home."""
+        columns, variances = spectrum.columns, spectrum.variances
+        marginals = columns.marginals
+        width = marginals.precision.width if home.has_float64 else "float32"
+        _require_representable(spectrum, request, width)
+        mean = marginals.mean.rebased(width)
+
+        def bring(x: Array | None) -> Array:
+            return None if x is None else home.adopt(x, width)
+
+        return cls(
+            components=bring(_with_fixed_signs(spectrum.components)),
+            variances=bring(variances),
+            shares=bring(variances / (columns.total or 1.0)),
+            singular_values=bring(np.sqrt(variances) * (marginals.count - 1) ** 0.5),
+            mean=bring(mean.anchor),
+            remainder=bring(mean.remainder),
+            scale=bring(columns.scale),
+            variable_weights=bring(request.variable_weights),
+            column_variances=HOST.adopt(columns.variances),
+            spectrum=spectrum.whole,
+            rest=spectrum.rest,
+            small_mean=negligible_mean(mean.anchor, marginals.variances),
+            n_rows=marginals.n_rows,
+            count=marginals.count,
+            solver=spectrum.solver,
+        )
+
+    @property
+    def backend(self) -> Backend:
+        """Where the arrays are."""
+        return backend_of(self.components)
+
+    @property
+    def width(self) -> Width:
+        """The type of the arrays."""
+        return Precision.of(self.components.dtype).width
+
+    @property
+    def n_components(self) -> int:
+        """The number of components, k."""
+        return self.components.shape[0]
+
+    @property
+    def n_columns(self) -> int:
+        """The number of columns, p."""
+        return self.components.shape[1]
+
+    @property
+    def noise_variance(self) -> float:
+        """The mean variance of the components that were not kept."""
+        others = min(max(self.n_rows, self.count), self.n_columns) - self.n_components
+        return self.rest / others if others > 0 else 0.0
+
+    @property
+    def deviations(self) -> Array:
+        """The standard deviation of each score. Unlike the variance, it cannot underflow."""
+        return self.singular_values / (self.count - 1) ** 0.5
+
+    @property
+    def multipliers(self) -> Array | None:
+        """What each centred column is multiplied by, if by anything."""
+        if self.scale is None:
+            return self.variable_weights
+        return (1 if self.variable_weights is None else self.variable_weights) / self.scale
+
+    def truncated(self, k: int) -> "Model":
+        """Keep copies of the first `k` components."""
+        xp, dropped = self.backend.xp, HOST.adopt(self.deviations, "float64")[k:] ** 2
+        cut = {
+            name: xp.asarray(getattr(self, name)[:k, ...], copy=True)
+            for name in ("components", "variances", "shares", "singular_values")
+        }
+        return replace(self, **cut, rest=self.rest + float(dropped.sum()))
+
+    def to(self, backend: Backend) -> "Model":
+        """Move to another backend."""
+        if backend is self.backend:
+            return self
+        values = ((f.name, getattr(self, f.name)) for f in fields(self) if f.name not in _ON_HOST)
+        moved = {name: backend.adopt(x) for name, x in values if hasattr(x, "shape")}
+        if self.width == "float64" and not backend.has_float64:
+            mean, remainder = HOST.adopt(self.mean), HOST.adopt(self.remainder)
+            moved["remainder"] = backend.adopt(mean - mean.astype(np.float32) + remainder)
+        return replace(self, **moved)
+
+
+def _with_fixed_signs(components: Array) -> Array:
+    """Make the largest weight of each component positive. A near-tie goes to the first."""
+    backend = backend_of(components)
+    xp, sizes = backend.xp, abs(components)
+    tied = sizes >= (1 - _TIE) * xp.max(sizes, axis=1, keepdims=True)
+    first = xp.argmax(backend.cast(tied, "int8"), axis=1, keepdims=True)
+    signed = components * xp.sign(xp.take_along_axis(components, first, axis=1))
+    return xp.reshape(xp.reshape(signed, (-1,)), signed.shape)  # Row by row in memory.
+
+
+def _require_representable(spectrum: Spectrum, request: Request, width: Width) -> None:
+    columns = spectrum.columns
+    if not columns.total < float(np.finfo(width).max):
+        way_out = "Rescale it, or pass scale=True" + (" or float64." if width == "float32" else ".")
+        raise ValueError(f"X has a variance of {columns.total:.1e}, beyond {width}. {way_out}")
+    if request.scale or columns.total < 1e-270:
+        lost = np.flatnonzero(HOST.adopt(columns.marginals.underflowed("float64")))
+        if lost.size:
+            raise ValueError(f"X has values too small to square in column {lost[0]}. Rescale them.")

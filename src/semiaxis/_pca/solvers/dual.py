@@ -1,0 +1,81 @@
+"""Wide data: the n x n products over blocks of columns, then one pass for the components."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from semiaxis._backend import Array, backend_of
+from semiaxis._data.source import Source
+from semiaxis._pca.request import Request
+from semiaxis._pca.solvers.lanczos import orthonormalise
+from semiaxis._pca.solvers.operators import Dual
+from semiaxis._pca.solvers.symmetric import eigensolver_error, leading_eigenpairs
+from semiaxis._pca.solvers.widths import readable, widths
+from semiaxis._pca.spectrum import PRODUCT_ERROR, Errors, Spectrum, judge
+
+_WEAK_SHARE = 1e-6
+"""Below this share of the largest variance, components are made orthogonal again."""
+
+
+def memory(source: Source, request: Request) -> int:
+    """Count the bytes of the products, the eigensolver's work and the components."""
+    n, p = source.n_rows, source.n_columns
+    return 8 * (4 * n * n + 3 * (request.count or min(n, p)) * p)
+
+
+def attempts(source: Source, request: Request) -> Iterator[Spectrum]:
+    """Multiply in float32 where that is likely to do, and then in float64."""
+    n = source.n_rows
+    for width in widths(source, n * n * source.n_columns):
+        if width == "float32" and (request.count is None or request.count > n / 4):
+            continue
+        dual = Dual(source, request, width)
+        matrix = dual.matrix()
+        if not readable(dual.marginals, source, width) or not np.isfinite(
+            float(source.backend.xp.sum(dual.diagonal))
+        ):
+            continue
+        variances, vectors = leading_eigenpairs(
+            matrix, request.count, source.precision, request.seed
+        )
+        errors = Errors.of_products(vectors, dual.diagonal, PRODUCT_ERROR[width])
+        yield conclude("dual", dual, variances, vectors, errors.plus(eigensolver_error(variances)))
+
+
+def conclude(
+    solver: str, dual: Dual, variances: Array, vectors: Array, errors: Errors | None
+) -> Spectrum:
+    """Find the components that the request keeps, from eigenvectors of the dual, and judge them."""
+    source, request, columns = dual.source, dual.request, dual.columns
+    # Centring takes one dimension from the rows, so the last variances are 0 by construction.
+    real = (source.n_rows if source.weights is None else int(np.count_nonzero(source.weights))) - 1
+    known = np.arange(len(variances)) < real
+    variances = np.where(known, np.maximum(variances, 0.0), 0.0)[: source.n_columns]
+    if errors is not None:
+        errors = replace(errors, each=np.where(known, errors.each, 0.0)[: source.n_columns])
+    k = max(request.kept(variances, columns.total, dual.count, source.n_columns), 1)
+    components = _orthonormal(
+        dual.components(variances[:k], vectors[:k, :]), variances[:k], request.seed
+    )
+    return judge(solver, columns, request, variances, components, errors)
+
+
+def _orthonormal(components: Array, variances: Array, seed: int) -> Array:
+    """Give rows length 1. Weak ones carry rounding from the strong, and null ones are made up."""
+    backend = backend_of(components)
+    xp, k = backend.xp, len(variances)
+    strong = int(np.sum(variances > _WEAK_SHARE * variances[0]))
+    real = int(np.sum(variances > 1e-26 * variances[0]))
+    components[:real, :] /= xp.sqrt(xp.vecdot(components[:real, :], components[:real, :]))[:, None]
+    if strong < real:
+        weak, above = components[strong:real, :], components[:strong, :]
+        for _ in range(2):
+            weak = weak - (weak @ above.T) @ above
+        components[strong:real, :] = xp.linalg.qr(weak.T)[0].T
+    if real < k:
+        rng = np.random.default_rng(seed)
+        components[real:, :] = orthonormalise(
+            0 * components[real:, :], components[:real, :], backend, rng
+        )
+    return components

@@ -1,0 +1,33 @@
+"""The leading eigenpairs of a symmetric matrix that is in memory."""
+
+from semiaxis._backend import DOUBLE, HOST, Array, Precision, backend_of
+from semiaxis._pca.solvers.lanczos import Eigenproblem, lanczos
+
+_ALWAYS_WHOLE = 200
+"""Below this size, finding every eigenpair costs no more than finding a few."""
+
+_LANCZOS_SIZE = 1000
+_LANCZOS_SHARE = 1 / 25
+_LANCZOS_BUDGET = 0.3
+
+
+def leading_eigenpairs(
+    matrix: Array, count: int | None, precision: Precision, seed: int
+) -> tuple[Array, Array]:
+    """Find at least `count` eigenvalues (on the host, falling), and their vectors as rows."""
+    backend, size = backend_of(matrix), matrix.shape[0]
+    count = None if count is None or size < _ALWAYS_WHOLE else max(count, 1)
+    if count and size >= _LANCZOS_SIZE and count <= _LANCZOS_SHARE * size:
+        tolerance, budget = precision.tolerance / 10, _LANCZOS_BUDGET * size
+        problem = Eigenproblem(
+            lambda rows: rows @ matrix, backend, size, count, tolerance, budget, seed
+        )
+        if found := lanczos(problem):
+            return found
+    values, vectors = backend.eigh(matrix, count)
+    return HOST.adopt(values), vectors
+
+
+def eigensolver_error(variances: Array) -> float:
+    """Bound the absolute error that a float64 eigensolver leaves in every eigenvalue."""
+    return 4 * DOUBLE.eps * max(float(variances[0]), 0.0)

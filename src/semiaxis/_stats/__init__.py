@@ -1,0 +1,1 @@
+"""Mergeable statistics, and the summaries that are built on them."""
