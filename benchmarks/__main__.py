@@ -17,8 +17,12 @@ def main(arguments=None):
     parser.add_argument("suites", nargs="*", default=["pca"], help=f"any of: {', '.join(SUITES)}")
     parser.add_argument("--backend", choices=["numpy", "torch", "cupy"], default="numpy")
     parser.add_argument("--device", help="such as cpu or cuda:0")
-    parser.add_argument("--only", nargs="+", default=(), help="run only the workloads with these names")
-    parser.add_argument("--skip", nargs="+", default=(), help="leave out peers whose names contain these")
+    parser.add_argument(
+        "--only", nargs="+", default=(), help="run only the workloads with these names"
+    )
+    parser.add_argument(
+        "--skip", nargs="+", default=(), help="leave out peers whose names contain these"
+    )
     parser.add_argument("--size", type=float, default=1.0, help="scales the number of cells")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--dtype", choices=["float32", "float64"], default="float32")

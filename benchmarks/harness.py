@@ -94,7 +94,9 @@ def describe_machine(setting):
     }
     wanted = ("numpy", "scipy", "scikit-learn", "torch", "cupy")
     found = {d.name: d.version for d in importlib.metadata.distributions()}
-    versions = [f"{name} {found[name]}" for name in sorted(found) if name.split("-cuda")[0] in wanted]
+    versions = [
+        f"{name} {found[name]}" for name in sorted(found) if name.split("-cuda")[0] in wanted
+    ]
     hardware = f"{platform.machine()}, {os.cpu_count()} cores, {', '.join(sorted(blas))}"
     return f"{setting.place.description()}; {hardware}; {', '.join(versions)}"
 
@@ -139,7 +141,9 @@ def _run(workload, setting):
 def _time(call, setting):
     time.sleep(_SETTLE_SECONDS * min(setting.size, 1))
     synchronize, calls, start = setting.place.synchronize, 0, time.perf_counter()
-    while (elapsed := time.perf_counter() - start) < _LEAST_SECONDS * min(setting.size, 1) or not calls:
+    while (elapsed := time.perf_counter() - start) < _LEAST_SECONDS * min(
+        setting.size, 1
+    ) or not calls:
         call()
         synchronize()
         calls += 1

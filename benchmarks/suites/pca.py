@@ -77,7 +77,9 @@ def peers(X, k):
     if k >= 1 and installed("torch"):
         import torch
 
-        found["torch.pca_lowrank"] = lambda: torch.pca_lowrank(torch.from_numpy(X), q=k)[1] ** 2 / (n - 1)
+        found["torch.pca_lowrank"] = lambda: (
+            torch.pca_lowrank(torch.from_numpy(X), q=k)[1] ** 2 / (n - 1)
+        )
     if k >= 1 and installed("fbpca"):
         import fbpca
 
@@ -101,7 +103,9 @@ def standardised(n, p, k, setting):
     host = setting.place.to_numpy(X)
 
     def pipeline():
-        return make_pipeline(StandardScaler(), PCA(k)).fit(host)[-1].explained_variance_ * (n - 1) / n
+        return (
+            make_pipeline(StandardScaler(), PCA(k)).fit(host)[-1].explained_variance_ * (n - 1) / n
+        )
 
     return Workload(
         "standardised",
@@ -118,7 +122,11 @@ def transform(name, n, p, k, setting, rows=None):
     host = setting.place.to_numpy(X)
     ours, theirs = sx.PCA(k).fit(X), PCA(k).fit(host)
     exact = PCA(k, svd_solver="covariance_eigh").fit(host - host[0].astype(float))
-    X, host, expected = X[:rows], host[:rows], exact.transform(host[:rows][:1000] - host[0].astype(float))
+    X, host, expected = (
+        X[:rows],
+        host[:rows],
+        exact.transform(host[:rows][:1000] - host[0].astype(float)),
+    )
     return Workload(
         name,
         lambda: ours.transform(X),

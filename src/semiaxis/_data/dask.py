@@ -121,9 +121,12 @@ class DaskSource(Source):
         while len(level) > 1:
             groups = (level[i : i + _FAN_IN] for i in range(0, len(level), _FAN_IN))
             level = [dask.delayed(branch)(*group) for group in groups]
-        with HOST.cores(), self.progress.track(None, "tasks") as advance:
-            with dask.callbacks.Callback(posttask=lambda *task: advance(1)):
-                return level[0].compute()
+        with (
+            HOST.cores(),
+            self.progress.track(None, "tasks") as advance,
+            dask.callbacks.Callback(posttask=lambda *task: advance(1)),
+        ):
+            return level[0].compute()
 
 
 def _open_chunk(chunk: Array, *, backend: Backend | None, **attributes: Any) -> Source:

@@ -140,7 +140,7 @@ def _unwrap(series: Any) -> Column:
     dtype = getattr(native, "dtype", None)
     if isinstance(dtype, np.dtype) and is_real(dtype):
         return Column(native.to_numpy())
-    if isinstance(dtype, np.dtype) and dtype == object and not series.dtype.is_numeric():
+    if isinstance(dtype, np.dtypes.ObjectDType) and not series.dtype.is_numeric():
         cells = _numbers_if_possible(native.to_numpy(na_value=None))
         if cells.dtype != object:
             return Column(cells)
@@ -164,7 +164,7 @@ class FrameSource(SlicedSource):
         if other := [name for name, column in frame.columns.items() if not column.is_numeric]:
             raise TypeError(
                 f"Only numbers can be analysed, but the data has text, dates or categories in "
-                f"{list_labels('column', other)}. Leave those out, or encode them with DummyEncoder."
+                f"{list_labels('column', other)}. Leave those out, or use DummyEncoder."
             )
         self.columns = list(frame.columns.values())
         precisions = [column.precision for column in self.columns]

@@ -190,7 +190,7 @@ def _check_matrix(data: Any, argument: str) -> Any:
     _require_real(data.dtype, argument)
     if len(data.shape) != 2:
         raise ValueError(
-            f"{argument} must be a 2D array of rows and columns, but has shape {tuple(data.shape)}. "
+            f"{argument} must be a 2D array, but has shape {tuple(data.shape)}. "
             "Reshape your data: (-1, 1) for one column, or (1, -1) for one row."
         )
     return data

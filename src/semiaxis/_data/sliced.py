@@ -90,9 +90,7 @@ class SlicedSource(Source):
     ) -> Array:
         xp = self.backend.xp
         shape = (self.n_rows, n_columns)
-        at_least = max(
-            1, min(n_columns, 256)
-        )  # Fewer rows than this cannot repay a matrix product.
+        at_least = max(1, min(n_columns, 256))  # Fewer rows cannot repay a matrix product.
         if out is None and self.n_rows * self._line_bytes("rows") <= self._block_bytes():
             result = kernel(self._block(slice(0, self.n_rows), "rows"))
             if finite and not xp.all(xp.isfinite(result)):
@@ -190,7 +188,7 @@ class StoredSource(SlicedSource):
     def read(self, rows: slice, columns: slice) -> Array:
         values = self.store[rows, columns]
         if isinstance(values, np.ma.MaskedArray):
-            return values.astype(self.precision.width).filled(np.nan)
+            return np.ma.filled(values.astype(self.precision.width), np.nan)
         return np.asarray(values)
 
     def take(self, rows: Array) -> Array:

@@ -156,10 +156,13 @@ class Source(ABC):
             ("missing values (NaN)", self.missing_advice),
         )
         for counts, (problem, fix) in zip(self.total(count), problems, strict=True):
-            if columns := [self.labels[j] for j in np.flatnonzero(HOST.adopt(counts))]:
-                raise ValueError(
-                    f"{self.argument} has {problem} in {list_labels('column', columns)}. {fix}"
-                )
+            if columns := self.name_columns(counts):
+                raise ValueError(f"{self.argument} has {problem} in {columns}. {fix}")
+
+    def name_columns(self, flags: Array) -> str:
+        """List the columns whose flag is not zero for a message, or give "" if there are none."""
+        labels = [self.labels[j] for j in np.flatnonzero(HOST.adopt(flags)).tolist()]
+        return list_labels("column", labels) if labels else ""
 
 
 def _add_each(first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, ...]:

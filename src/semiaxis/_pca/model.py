@@ -17,7 +17,7 @@ _ON_HOST = ("column_variances", "spectrum")
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """What a fit learned. Arrays are where the data was, in its width, unless they say otherwise."""
+    """What a fit learned. Arrays are where the data was, in its width, unless noted."""
 
     components: Array
     variances: Array

@@ -70,12 +70,13 @@ class Request:
         if self.n_components == "kaiser":
             # The margin keeps a variance that equals the average from passing by rounding.
             return max(int(np.sum(variances > (1 + 1e-9) * total / n_columns)), 1)
-        enough = np.searchsorted(np.cumsum(variances), self.n_components * total, side="right") + 1
+        wanted = float(self.n_components) * total
+        enough = np.searchsorted(np.cumsum(variances), wanted, side="right") + 1
         return max(min(int(enough), int(np.count_nonzero(variances))), 1)
 
 
 def _most_probable_rank(variances: Array, n: float) -> int:
-    """Maximise the Laplace evidence of Minka (2000), "Automatic choice of dimensionality for PCA"."""
+    """Maximise the evidence of Minka (2000), "Automatic choice of dimensionality for PCA"."""
     p = len(variances)
     if p == 1 or variances[-1] == 0:
         return max(int(np.count_nonzero(variances)), 1)

@@ -8,7 +8,6 @@ import numpy as np
 
 from semiaxis._backend import HOST, Array, Backend, Precision, Width, backend_of
 from semiaxis._data.block import Block
-from semiaxis._data.labels import list_labels
 from semiaxis._data.source import Source
 
 _SAMPLE_ROWS = 128
@@ -105,9 +104,8 @@ class Marginals:
 
     def require_finite(self, source: Source) -> None:
         """Explain any sums that came out as NaN or infinity in float64."""
-        if (faulty := np.flatnonzero(HOST.adopt(self.overflowed()))).size:
+        if columns := source.name_columns(self.overflowed()):
             source.require_finite()
-            columns = list_labels("column", [source.labels[j] for j in faulty])
             raise ValueError(
                 f"{source.argument} has values too large to square in {columns}. Rescale them."
             )

@@ -61,7 +61,7 @@ def solve(source: Source, request: Request) -> Spectrum:
 
 
 def plan(source: Source, request: Request) -> list[str]:
-    """Name the solvers to try, from the shape, type and device alone. Each is finer than the last."""
+    """Name ever finer solvers to try, from the shape, type and device alone."""
     n, p, count = source.n_rows, source.n_columns, request.count
     direct = request.solver if request.solver in ("covariance", "dual") else _direct(source)
     if request.solver == "svd":

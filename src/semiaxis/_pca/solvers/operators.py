@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from semiaxis._backend import HOST, Array, Backend, Width
+from semiaxis._backend import Array, Backend, Width
 from semiaxis._data.block import Block
 from semiaxis._data.source import Source
 from semiaxis._pca.request import Request

@@ -1,0 +1,8 @@
+"""Examples in the docs run in an empty folder."""
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def _in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
