@@ -44,7 +44,7 @@ def test_a_link_is_followed(tmp_path):
 
 def test_a_pipe_is_written_into(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
-    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         write(pipe, b"data")
         assert reader.read() == b"data"
 
