@@ -27,6 +27,7 @@ def main(arguments=None):
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--dtype", choices=["float32", "float64"], default="float32")
     parser.add_argument("--data", choices=["falling", "flat", "offset"], default="falling")
+    parser.add_argument("--seed", type=int, default=0, help="draws the random shapes")
     options = vars(parser.parse_args(arguments))
     names = options.pop("suites")
     if unknown := set(names) - set(SUITES):

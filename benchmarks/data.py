@@ -26,6 +26,32 @@ def factor_data(n, p, setting, dtype=None, seed=0):
     return X
 
 
+def random_problem(rng, setting, cells=None, tall=False):
+    """Draw a shape, a spectrum, a type and a number of components. Also describes them."""
+    cells = max((cells or 10 ** rng.uniform(6, 7.8)) * setting.size, 5_000)
+    short = int(
+        np.exp(rng.uniform(np.log(8 if tall else 50), np.log(cells**0.5 / (3 if tall else 1))))
+    )
+    n, p = int(cells / short), short
+    n, p = (n, p) if tall or rng.random() < 0.6 else (p, n)
+    k = int(np.exp(rng.uniform(np.log(2), np.log(max(min(short / 3, 200), 3)))))
+    decay, offset, dtype = (
+        rng.uniform(0.3, 2),
+        rng.choice([0, 1, 10]),
+        rng.choice(["float32", "float64"]),
+    )
+    rank = min(short, FACTORS)
+    loadings = rng.standard_normal((rank, p)) * np.arange(1, rank + 1)[:, None] ** (-decay / 2)
+    X = rng.standard_normal((n, rank), dtype) @ loadings.astype(dtype)
+    X += rng.standard_normal((n, p), dtype)
+    X += (offset * rng.standard_normal(p)).astype(dtype)
+    return (
+        setting.place.adopt(X),
+        k,
+        f"{n:,} x {p:,}, {k}, {dtype}, decay {decay:.1f}, means {offset}",
+    )
+
+
 def reference_variances(X, setting, count, scale=False):
     """Find the leading variances from centred float64 products along the shorter side."""
     place, (n, p) = setting.place, X.shape

@@ -39,6 +39,7 @@ class Setting:
     repeats: int
     dtype: str
     data: str
+    seed: int
 
     @property
     def place(self):

@@ -147,9 +147,9 @@ class Backend:
 
     def _import(self, x: Array, origin: "Backend") -> Array:
         values = origin.to_numpy(x)
-        if not self.has_float64 and values.dtype == np.float64:
-            values = values.astype(np.float32)
-        return self.xp.asarray(values, device=self.device)
+        dtype = values.dtype.name
+        narrowed = "float32" if dtype == "float64" and not self.has_float64 else dtype
+        return self.xp.asarray(values.astype(narrowed, copy=False), device=self.device)
 
     def to_numpy(self, x: Array) -> Array:
         """Copy an array of this backend to the host, or view it if it is there."""

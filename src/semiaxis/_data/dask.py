@@ -108,25 +108,44 @@ class DaskSource(Source):
             # A task may be run again after a worker dies, so its inputs must stay as they are.
             return reduce(merge, others, copy.deepcopy(first))
 
-        level, start = [], 0
+        leaves, start = [], 0
         for chunk, length in zip(array.to_delayed().ravel(), lengths, strict=True):
             weights = self.weights
             if weights is not None and by == "rows":
                 weights = weights[start : start + length]
             if length and (weights is None or weights.any()):
-                level.append(dask.delayed(leaf)(chunk, weights, start))
+                leaves.append((dask.delayed(leaf)(chunk, weights, start), length))
             start += length
-        if not level:
+        if not leaves:
             raise ValueError(f"{self.argument} has 0 samples. Pass at least one row.")
+        level = [task for task, _ in leaves]
         while len(level) > 1:
             groups = (level[i : i + _FAN_IN] for i in range(0, len(level), _FAN_IN))
             level = [dask.delayed(branch)(*group) for group in groups]
-        with (
-            HOST.cores(),
-            self.progress.track(None, "tasks") as advance,
-            dask.callbacks.Callback(posttask=lambda *task: advance(1)),
-        ):
-            return level[0].compute()
+        with self.progress.track(start, by) as advance:
+            return _compute(level[0], leaves, advance)
+
+
+def _compute(root: Any, leaves: list[tuple[Any, int]], advance: Callable[[int], None]) -> Any:
+    """Compute the root of a tree, and report the length of each leaf as it is done."""
+    client = getattr(dask.base.get_scheduler(), "__self__", None)
+    if not hasattr(client, "gather"):
+        lengths = {task.key: length for task, length in leaves}
+        watcher = dask.callbacks.Callback(posttask=lambda key, *_: advance(lengths.get(key, 0)))
+        with HOST.cores(), watcher:
+            return root.compute()
+    from distributed import as_completed
+
+    # Waiting on the leaves themselves would keep each one's result in the workers' memory.
+    markers = [dask.delayed(_second)(task, length) for task, length in leaves]
+    result, *marked = client.compute([root, *markers])  # type: ignore[union-attr]
+    for _, length in as_completed(marked, with_results=True):
+        advance(length)
+    return result.result()
+
+
+def _second(first: object, second: T) -> T:
+    return second
 
 
 def _open_chunk(chunk: Array, *, backend: Backend | None, **attributes: Any) -> Source:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from semiaxis._backend import HOST, Array, Backend, Precision, Width, backend_of, is_array
+from semiaxis._backend.precision import type_name
 from semiaxis._data.block import Block
 from semiaxis._data.schedule import fold_on_threads, read_ahead, split
 from semiaxis._data.source import Axis, Source
@@ -55,8 +56,10 @@ class SlicedSource(Source):
         length = self.n_rows if by == "rows" else self.n_columns
         line_bytes = self._line_bytes(by)
         step = max(self._block_bytes() // line_bytes, at_least)
+        # The weights move once, since a copy for each block would stall a device.
+        weights = None if self.weights is None else self.backend.adopt(self.weights)
         if length <= step:
-            return kernel(self._block(slice(0, length), by))
+            return kernel(self._block(slice(0, length), by, weights))
         cuts = split(length, _even_step(length, step))
 
         with self.progress.track(length, by) as advance:
@@ -69,7 +72,7 @@ class SlicedSource(Source):
 
             def read(cut: slice) -> Block:
                 with self.backend.active():
-                    return self._block(cut, by)
+                    return self._block(cut, by, weights)
 
             if self.threaded and len(cuts) >= _BLOCKS_WORTH_THREADS:
                 with self.backend.cores() as threads:
@@ -92,9 +95,9 @@ class SlicedSource(Source):
         shape = (self.n_rows, n_columns)
         at_least = max(1, min(n_columns, 256))  # Fewer rows cannot repay a matrix product.
         if out is None and self.n_rows * self._line_bytes("rows") <= self._block_bytes():
-            result = kernel(self._block(slice(0, self.n_rows), "rows"))
+            result = kernel(self._block(slice(0, self.n_rows), "rows", None))
             if finite and not xp.all(xp.isfinite(result)):
-                self.refuse_result()
+                self.refuse_result(width)
             return self.home.adopt(result)
 
         target = self._allocate(shape, width) if out is None else out
@@ -103,21 +106,21 @@ class SlicedSource(Source):
         def write(block: Block) -> Array:
             result = kernel(block)
             rows = slice(block.start, block.start + result.shape[0])
-            target[rows, :] = place.xp.astype(place.adopt(result), target.dtype, copy=False)
-            return xp.all(xp.isfinite(result)) if finite else True
+            stored = place.xp.astype(place.adopt(result), target.dtype, copy=False)
+            target[rows, :] = stored
+            return place.xp.all(place.xp.isfinite(stored)) if finite else True
 
         # A store with chunks, such as Zarr, loses writes that come from two threads at once.
         alone = 0 if is_array(target) else _THREAD_MEMORY
         if not self.reduce(write, lambda a, b: a & b, at_least=at_least, result_bytes=alone):
-            self.refuse_result()
+            self.refuse_result(type_name(target.dtype))
         return self.home.adopt(target) if out is None else out
 
-    def refuse_result(self) -> None:
+    def refuse_result(self, dtype: str) -> None:
         """Explain a result that is not finite."""
         self.require_finite()
         raise ValueError(
-            f"{self.argument} has values so large that the result overflows "
-            f"{self.precision.width}. Rescale them."
+            f"{self.argument} has values so large that the result overflows {dtype}. Rescale them."
         )
 
     def _allocate(self, shape: tuple[int, int], width: Width) -> Array:
@@ -127,9 +130,9 @@ class SlicedSource(Source):
         place.require_room(size, f"A result of shape {shape}", way_out)
         return place.xp.empty(shape, dtype=place.dtype(width), device=place.device)
 
-    def _block(self, cut: slice, by: Axis) -> Block:
+    def _block(self, cut: slice, by: Axis, weights: Array | None) -> Block:
         rows, columns = (cut, ALL) if by == "rows" else (ALL, cut)
-        weights = None if self.weights is None else self.backend.adopt(self.weights[rows])
+        weights = None if weights is None else weights[rows]
         return self._as_block(self.read(rows, columns), weights, cut.start)
 
     def _as_block(self, values: Array, weights: Array | None, start: int) -> Block:

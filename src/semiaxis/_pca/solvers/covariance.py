@@ -25,7 +25,7 @@ def memory(source: Source, request: Request) -> int:
 
 def attempts(source: Source, request: Request) -> Iterator[Spectrum]:
     """Multiply in float32 where that is likely to do, and then in float64."""
-    for width in widths(source, source.n_rows * source.n_columns**2):
+    for width in widths(source, source.n_columns):
         if width == "float32" and not _float32_may_do(source, request):
             continue
         moments = product_moments(source, width)

@@ -27,7 +27,7 @@ def memory(source: Source, request: Request) -> int:
 def attempts(source: Source, request: Request) -> Iterator[Spectrum]:
     """Multiply in float32 where that is likely to do, and then in float64."""
     n = source.n_rows
-    for width in widths(source, n * n * source.n_columns):
+    for width in widths(source, n):
         if width == "float32" and (request.count is None or request.count > n / 4):
             continue
         dual = Dual(source, request, width)

@@ -19,7 +19,7 @@ def memory(source: Source, request: Request) -> int:
 def attempts(source: Source, request: Request, budget: float) -> Iterator[Spectrum]:
     """Iterate until the residuals are small, giving up after `budget` vectors."""
     backend, count = source.backend, max(request.count or 0, 1)
-    for width in widths(source, source.n_rows * source.n_columns * count):
+    for width in widths(source, count):
         covariance = Covariance(source, request, width)
         if not readable(covariance.marginals, source, width):
             continue

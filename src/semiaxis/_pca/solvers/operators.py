@@ -1,6 +1,7 @@
 """The covariance and its dual as operators, which multiply by them without forming them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -161,6 +162,9 @@ class Dual:
         """Make the function that centres and scales a block. It may be sent to other machines."""
         request, width, precision = self.request, self.width, self.source.precision
         weights = self.source.weights
+        if request.variable_weights is not None:
+            moved = self.source.backend.adopt(request.variable_weights)
+            request = replace(request, variable_weights=moved)
 
         def prepare(block: Block) -> tuple[Marginals, Array]:
             marginals, rows = centre(block, width, weights, precision)

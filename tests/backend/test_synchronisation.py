@@ -1,0 +1,54 @@
+"""Reading a value back stalls a GPU, so the number of such reads must not grow with the blocks."""
+
+import numpy as np
+import pytest
+
+import semiaxis as sx
+from semiaxis._backend import backend_of
+from tests.pca.oracle import planted
+
+STALLS = {"__bool__", "__float__", "__int__", "item", "tolist", "numpy", "cpu", "nonzero"}
+
+
+def weighted_fit(X, **options):
+    weights = {"variable_weights": np.ones(X.shape[1]), "scale": True}
+    return sx.PCA(2, **weights, **options).fit(X, sample_weight=np.ones(X.shape[0]))
+
+
+JOBS = {
+    "covariance": lambda X: weighted_fit(X, svd_solver="covariance_eigh"),
+    "dual": lambda X: weighted_fit(X.T, svd_solver="dual"),
+    "krylov": lambda X: weighted_fit(X, svd_solver="krylov"),
+    "coarse": lambda X: weighted_fit(X, svd_solver="coarse"),
+    "coarse, wide": lambda X: weighted_fit(X.T, svd_solver="coarse"),
+    "svd": lambda X: weighted_fit(X, svd_solver="full"),
+    "transform": lambda X: sx.PCA(2).fit_transform(X),
+    "moments": sx.Moments.of,
+}
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_stalls_do_not_grow_with_the_blocks(lib, torch, rng, job, monkeypatch):
+    X = lib.put(planted(8000, 50, np.r_[100, 50, np.ones(48)], rng, 5), "float32")
+    backend, calls = backend_of(X), []
+    if backend.worker is not backend:
+        pytest.skip("CPU tensors are worked on through NumPy")
+
+    class Watch(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, arguments=(), options=None):
+            calls.append(function.__name__)
+            return function(*arguments, **(options or {}))
+
+    upload = backend._import
+    monkeypatch.setattr(backend, "_import", lambda *given: calls.append("cpu") or upload(*given))
+
+    def count(block_bytes):
+        monkeypatch.setattr(backend, "block_size", lambda: block_bytes)
+        calls.clear()
+        with Watch():
+            JOBS[job](X)
+        return len(calls), sum(name in STALLS for name in calls)
+
+    (few_calls, few_stalls), (many_calls, many_stalls) = count(2**20), count(2**14)
+    assert many_calls > few_calls + 100
+    assert 0 < many_stalls <= few_stalls
