@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from semiaxis._data.labels import list_labels
 from semiaxis._data.sliced import ALL, SlicedSource
 
 _FRAME_LIBRARIES = ("pandas", "polars", "pyarrow")
+_NUMBERS = (float, int, np.floating, np.integer, np.bool, Decimal)
 
 _SERIES_BLOCK_ROWS = 2**14
 """Slicing a series costs as much as copying thousands of its cells, so read many at a time."""
@@ -58,9 +60,19 @@ class Column:
         import narwhals as nw
 
         cells = self.cells if rows is ALL else self.cells[rows]
-        if not cells.dtype.is_float() and (cells.dtype == nw.Decimal or cells.null_count()):
+        beyond_numpy = cells.dtype in (nw.Decimal, nw.Int128, nw.UInt128)
+        if not cells.dtype.is_float() and (beyond_numpy or cells.null_count()):
             cells = cells.cast(nw.Float64)
         return cells.to_numpy()
+
+    def count_missing(self) -> int:
+        """Count the empty cells of a column that is not numeric."""
+        if not self.in_array:
+            return int(self.cells.null_count())
+        cells = HOST.adopt(self.cells)
+        if cells.dtype.kind in "OT":
+            return sum(map(_is_missing, cells))
+        return int(np.count_nonzero(cells != cells))
 
 
 @dataclass(frozen=True)
@@ -79,6 +91,10 @@ class Frame:
                 f"It has {list_labels('column', list(self.columns))}."
             )
         return Frame({name: self.columns[name] for name in names}, self.n_rows)
+
+    def numeric(self) -> "Frame":
+        """Keep the columns of numbers and booleans."""
+        return self.select(name for name, column in self.columns.items() if column.is_numeric)
 
 
 def is_real(dtype: object) -> bool:
@@ -107,24 +123,29 @@ def as_frame(data: Any) -> Frame:
         return Frame(columns, max(lengths, default=0))
     import narwhals as nw
 
-    require_unique(getattr(data, "column_names", None) or list(data.columns))
+    if nw.dependencies.is_pandas_dataframe(data):  # Wrapping each column would take most time.
+        require_unique(data.columns.tolist())
+        return Frame({name: as_column(cells, name) for name, cells in data.items()}, len(data))
+    require_unique(data.column_names if hasattr(type(data), "column_names") else data.columns)
     frame = nw.from_native(data, eager_only=True)
-    return Frame({series.name: _unwrap(series) for series in frame.iter_columns()}, len(frame))
+    return Frame({series.name: Column(series) for series in frame.iter_columns()}, len(frame))
 
 
 def as_column(cells: Any, name: Hashable) -> Column:
     """View a series, a one-dimensional array or a list as a `Column`."""
     if not is_array(cells):
-        import narwhals as nw
-
-        series = nw.from_native(cells, series_only=True, pass_through=True)
-        if isinstance(series, nw.Series):
-            return _unwrap(series)
-        cells = _numbers_if_possible(np.asarray(cells, dtype=object))
-    elif isinstance(cells, np.ma.MaskedArray):
-        cells = _numbers_if_possible(np.array(cells.tolist(), dtype=object))
+        cells = _from_series_or_list(cells)
+        if not is_array(cells):
+            return Column(cells)
+    if hasattr(cells, "dask"):
+        raise TypeError(f"Column {name!r} is a Dask array. Stack such columns into one 2D array.")
     if cells.ndim != 1:
-        raise ValueError(f"Column {name!r} must be one-dimensional, not of shape {cells.shape}.")
+        shape = tuple(cells.shape)
+        raise ValueError(f"Column {name!r} must be one-dimensional, not of shape {shape}.")
+    if isinstance(cells, np.ma.MaskedArray):
+        cells = _unmasked(cells)
+    if isinstance(cells, np.ndarray) and cells.dtype == object:
+        cells = _numbers_if_possible(cells)
     return Column(backend_of(cells).detach(cells))
 
 
@@ -134,26 +155,44 @@ def require_unique(names: Iterable[Hashable]) -> None:
         raise ValueError(f"The data repeats the {list_labels('name', repeated)}. Rename them.")
 
 
-def _unwrap(series: Any) -> Column:
-    """Prefer a pandas column's own NumPy array, which is far quicker to slice."""
-    native = series.to_native()
-    dtype = getattr(native, "dtype", None)
+def _from_series_or_list(cells: Any) -> Any:
+    """Give an array, or else a narwhals series. An array is far quicker to slice."""
+    import narwhals as nw
+
+    dtype = getattr(cells, "dtype", None)
+    dtype = dtype.subtype if hasattr(dtype, "fill_value") else dtype  # Sparse columns of pandas.
     if isinstance(dtype, np.dtype) and is_real(dtype):
-        return Column(native.to_numpy())
-    if isinstance(dtype, np.dtypes.ObjectDType) and not series.dtype.is_numeric():
-        cells = _numbers_if_possible(native.to_numpy(na_value=None))
-        if cells.dtype != object:
-            return Column(cells)
-    return Column(series)
+        return cells.to_numpy() if hasattr(cells, "to_numpy") else np.asarray(cells)
+    series = nw.from_native(cells, series_only=True, pass_through=True)
+    if not isinstance(series, nw.Series):
+        return np.asarray(cells, dtype=object)
+    if isinstance(dtype, np.dtypes.ObjectDType):
+        numbers = _numbers_if_possible(np.asarray(cells))
+        return series if numbers.dtype == object else numbers
+    return series
+
+
+def _is_missing(cell: Any) -> bool:
+    """Recognise None, NaN, NaT and the NA of pandas, which is neither equal nor unequal."""
+    if cell is None or type(cell).__name__ == "NAType":
+        return True
+    unequal = cell != cell
+    return unequal is True or unequal is np.True_
+
+
+def _unmasked(cells: Any) -> Array:
+    if not np.ma.is_masked(cells):
+        return cells.data
+    if is_real(cells.dtype):
+        return cells.astype(Precision.of(cells.dtype).width).filled(np.nan)
+    return np.where(cells.mask, np.array(None), cells.data)
 
 
 def _numbers_if_possible(cells: Array) -> Array:
-    """Convert Python objects if they are all numbers or None. Text stays text."""
-    if not all(
-        cell is None or isinstance(cell, int | float | np.number | np.bool) for cell in cells.flat
-    ):
+    """Convert Python objects if they are all numbers or missing. Text stays text."""
+    if not all(isinstance(cell, _NUMBERS) or _is_missing(cell) for cell in cells):
         return cells
-    converted = np.array(cells.tolist())
+    converted = np.array([cell if isinstance(cell, _NUMBERS) else np.nan for cell in cells])
     return converted.astype(np.float64) if converted.dtype == object else converted
 
 

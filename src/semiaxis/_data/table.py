@@ -1,13 +1,14 @@
 """The labelled result of every summary."""
 
 import html
+import unicodedata
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from semiaxis._backend import HOST, Array
+from semiaxis._backend import HOST, Array, Backend
 from semiaxis._data.labels import list_labels
 
 _MOST_ROWS = 40
@@ -48,8 +49,11 @@ class Table:
         counts: Iterable[Hashable] = (),
         index_name: str = "",
         notes: Iterable[str] = (),
+        home: Backend | None = None,
     ) -> None:
-        self.values = values
+        self.values = values if home is None else home.adopt(values)
+        if home is not None:  # Counts stay exact even if the device rounds them to float32.
+            self._host = HOST.adopt(values)
         self.index = tuple(index)
         self.columns = tuple(columns)
         self.index_name = index_name
@@ -63,16 +67,19 @@ class Table:
         cls, columns: Mapping[Any, Sequence[Any]], index: Iterable[Hashable], **options: Any
     ) -> "Table":
         """Build a table on the host from its columns. Those of integers are exact counts."""
-        lines = {name: np.asarray(cells) for name, cells in columns.items()}
-        numeric = all(line.dtype.kind in "iuf" for line in lines.values())
         index = tuple(index)
-        values = np.empty((len(index), len(lines)), dtype=np.float64 if numeric else object)
-        for position, cells in enumerate(columns.values()):
-            values[:, position] = [
-                cell.item() if isinstance(cell, np.generic) else cell for cell in cells
-            ]
-        counts = [name for name, line in lines.items() if line.dtype.kind in "iu"]
-        return cls(values, index, lines, counts=counts, **options)
+        values = np.empty((len(index), len(columns)), dtype=object)
+        kinds = {}
+        for position, (name, cells) in enumerate(columns.items()):
+            if len(cells) != len(index):
+                raise ValueError(f"Column {name!r} has {len(cells)} cells for {len(index)} rows.")
+            plain = [cell.item() if isinstance(cell, np.generic) else cell for cell in cells]
+            values[:, position] = np.fromiter(plain, dtype=object)
+            kinds[name] = set(map(type, plain))
+        numeric = all(kind <= {int, float} for kind in kinds.values())
+        counts = [name for name, kind in kinds.items() if kind == {int}]
+        values = values.astype(np.float64) if numeric else values
+        return cls(values, index, columns, counts=counts, **options)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -105,10 +112,7 @@ class Table:
         """Convert to a Polars data frame, with the row labels as text in its first column."""
         import polars as pl
 
-        names = [label_text(label) for label in self.columns]
-        first = self.index_name or "index"
-        while first in names:
-            first += "_"
+        *names, first = _distinct([*map(label_text, self.columns), self.index_name or "index"])
         labels = pl.Series(first, [label_text(label) for label in self.index], pl.String)
         lines = (
             pl.Series(name, self._typed_column(j), strict=False) for j, name in enumerate(names)
@@ -118,11 +122,12 @@ class Table:
     def to_text(self, *, max_rows: int | None = None, max_columns: int | None = None) -> str:
         """Align the table as text, leaving out the middle rows and columns past the limits."""
         grid = self._grid(max_rows, max_columns)
-        widths = [max(map(len, cells)) for cells in zip(*grid, strict=True)]
-        lines = [
-            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
-            for row in grid
-        ]
+        widths = [max(map(_width, cells)) for cells in zip(*grid, strict=True)]
+        lines = []
+        for row in grid:
+            pads = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
+            cells = map(str.__add__, pads[1:], row[1:])
+            lines.append("  ".join([row[0] + pads[0], *cells]).rstrip())
         return "\n".join([*lines, *self._remarks(max_rows, max_columns)])
 
     def to_html(self, *, max_rows: int | None = None, max_columns: int | None = None) -> str:
@@ -187,7 +192,7 @@ class Table:
 
     def _remarks(self, max_rows: int | None, max_columns: int | None) -> list[str]:
         n_rows, n_columns = self.shape
-        cut = n_rows > (max_rows or n_rows) or n_columns > (max_columns or n_columns)
+        cut = None in _shown(n_rows, max_rows) or None in _shown(n_columns, max_columns)
         size = [f"[{n_rows:,} rows, {n_columns:,} columns]"] if cut else []
         return [*size, *map(printable, self.notes)]
 
@@ -202,6 +207,24 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
+def _width(text: str) -> int:
+    """Count the places that text takes in a terminal: two for an ideograph, none for an accent."""
+    if text.isascii():
+        return len(text)
+    shown = (c for c in text if not unicodedata.combining(c))
+    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in shown)
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """Add underscores to each name that is already taken."""
+    taken: dict[str, None] = {}
+    for name in names:
+        while name in taken:
+            name += "_"
+        taken[name] = None
+    return list(taken)
+
+
 def _shown(length: int, limit: int | None) -> list[int | None]:
     if limit is None or length <= limit:
         return list(range(length))
@@ -211,4 +234,7 @@ def _shown(length: int, limit: int | None) -> list[int | None]:
 def _format(cell: Any) -> str:
     if cell is None or cell != cell:
         return ""
-    return f"{cell:.6g}" if isinstance(cell, float) else str(cell)
+    if not isinstance(cell, float):
+        return str(cell)
+    # Totals such as 1234567 are read more easily, and more exactly, without an exponent.
+    return f"{cell:.0f}" if 1e5 <= abs(cell) < 1e12 else f"{cell + 0.0:.6g}"
