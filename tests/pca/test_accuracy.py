@@ -100,6 +100,12 @@ def test_more_components_than_the_rank(lib, width, rng, solver, shape):
     assert not lib.get(pca.transform(lib.put(X)))[:, 3:].any()
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_null_components_of_wide_discrete_data_are_orthogonal(lib, width, seed):
+    levels = np.random.default_rng(seed).integers(20, size=16)
+    fit(lib, np.eye(20, dtype=width)[levels])
+
+
 def test_a_null_direction_whitens_to_zero(lib, width, rng):
     two = rng.standard_normal((200, 2)).astype(width)
     X = np.column_stack([two, two.sum(axis=1)])

@@ -16,6 +16,7 @@ from semiaxis._pca.spectrum import PRODUCT_ERROR, Errors, Spectrum, judge
 
 _WEAK_SHARE = 1e-6
 """Below this share of the largest variance, components are made orthogonal again."""
+_OVERLAP = 1e-10
 
 
 def memory(source: Source, request: Request) -> int:
@@ -67,12 +68,15 @@ def _orthonormal(components: Array, variances: Array, seed: int) -> Array:
     xp, k = backend.xp, len(variances)
     strong = int(np.sum(variances > _WEAK_SHARE * variances[0]))
     real = int(np.sum(variances > 1e-26 * variances[0]))
-    components[:real, :] /= xp.sqrt(xp.vecdot(components[:real, :], components[:real, :]))[:, None]
+    found = components[:real, :]
+    components[:real, :] /= xp.sqrt(xp.vecdot(found, found) + np.finfo(float).tiny)[:, None]
     if strong < real:
         weak, above = components[strong:real, :], components[:strong, :]
-        for _ in range(2):
-            weak = weak - (weak @ above.T) @ above
-        components[strong:real, :] = xp.linalg.qr(weak.T)[0].T
+        weak = xp.linalg.qr((weak - (weak @ above.T) @ above).T)[0].T
+        if xp.max(abs(weak @ above.T)) < _OVERLAP:
+            components[strong:real, :] = weak
+        else:  # Some were only rounding, inside the span of the others.
+            components[:real, :] = xp.linalg.qr(components[:real, :].T)[0].T
     if real < k:
         rng = np.random.default_rng(seed)
         components[real:, :] = orthonormalise(

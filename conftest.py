@@ -46,6 +46,12 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if "lib" in getattr(item, "fixturenames", ())]
 
 
+@pytest.fixture(autouse=True)
+def _examples_run_in_an_empty_folder(request):
+    if isinstance(request.node, pytest.DoctestItem):
+        request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
+
+
 @pytest.fixture
 def lib(request, monkeypatch):
     """One library and device: `lib.put(values, dtype)` and `lib.get(array)`."""

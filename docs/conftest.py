@@ -1,8 +1,0 @@
-"""Examples in the docs run in an empty folder."""
-
-import pytest
-
-
-@pytest.fixture(autouse=True)
-def _in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
