@@ -117,7 +117,8 @@ class HostLineKernels(LineKernels):
         return np.einsum("ij->i", lines)
 
     def dots(self, first: Array, second: Array) -> Array:
-        return np.vecdot(first, second)
+        # Unlike `vecdot`, this lets other threads run.
+        return np.einsum("ij,ij->i", first, second)
 
     def counts(self, flags: Array) -> Array:
         return np.bitwise_count(np.packbits(flags, axis=1)).sum(axis=1).astype(np.float64)

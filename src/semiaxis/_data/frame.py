@@ -108,9 +108,15 @@ def is_frame(data: object) -> bool:
         return True
     if not any(library in sys.modules for library in _FRAME_LIBRARIES):
         return False
-    from narwhals.dependencies import is_into_dataframe
+    from narwhals.dependencies import is_into_dataframe, is_polars_lazyframe
 
-    return is_into_dataframe(data)
+    return is_into_dataframe(data) or is_polars_lazyframe(data) or is_arrow(data, "RecordBatch")
+
+
+def is_arrow(data: object, *classes: str) -> bool:
+    """Test for PyArrow's classes by name, without importing it."""
+    arrow = sys.modules.get("pyarrow")
+    return arrow is not None and isinstance(data, tuple(getattr(arrow, name) for name in classes))
 
 
 def as_frame(data: Any) -> Frame:
@@ -126,7 +132,11 @@ def as_frame(data: Any) -> Frame:
     if nw.dependencies.is_pandas_dataframe(data):  # Wrapping each column would take most time.
         require_unique(data.columns.tolist())
         return Frame({name: as_column(cells, name) for name, cells in data.items()}, len(data))
-    require_unique(data.column_names if hasattr(type(data), "column_names") else data.columns)
+    if nw.dependencies.is_polars_lazyframe(data):
+        raise TypeError("The data is a lazy frame. Pass the result of its collect().")
+    if is_arrow(data, "RecordBatch"):
+        data = sys.modules["pyarrow"].table(data)
+    require_unique(data.column_names if is_arrow(data, "Table") else data.columns)
     frame = nw.from_native(data, eager_only=True)
     return Frame({series.name: Column(series) for series in frame.iter_columns()}, len(frame))
 
@@ -163,6 +173,8 @@ def _from_series_or_list(cells: Any) -> Any:
     dtype = dtype.subtype if hasattr(dtype, "fill_value") else dtype  # Sparse columns of pandas.
     if isinstance(dtype, np.dtype) and is_real(dtype):
         return cells.to_numpy() if hasattr(cells, "to_numpy") else np.asarray(cells)
+    if is_arrow(cells, "Array"):
+        cells = sys.modules["pyarrow"].chunked_array([cells])
     series = nw.from_native(cells, series_only=True, pass_through=True)
     if not isinstance(series, nw.Series):
         return np.asarray(cells, dtype=object)

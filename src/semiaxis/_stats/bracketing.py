@@ -22,7 +22,8 @@ _MARGIN = 4.0
 """Half the width of a bracket, in standard errors of a rank in the sample."""
 _SAMPLE_FACTOR = 2.0
 """A sample has this many times n^(2/3) rows, which balances sorting it against the values kept."""
-_MOST_KEPT = 2**22
+_MOST_SAMPLED = 2**22
+_MOST_KEPT = 2**23
 """The values that a pass may keep for all columns and quantiles together..."""
 _LEAST_KEPT = 512
 """...unless that leaves fewer than this for each."""
@@ -58,6 +59,11 @@ def bracket(source: Source, shares: Sequence[float]) -> tuple[Profile, Array]:
     )
 
 
+def reads_are_costly(source: Source) -> bool:
+    """Tell whether reading scattered rows, or one column, costs about as much as a whole pass."""
+    return source.in_parts or getattr(source, "slow_reads", False)
+
+
 @dataclass
 class _Search:
     """The search for the two values around one quantile of one column."""
@@ -82,13 +88,13 @@ class _Search:
     def learn(self, count: int, counts: Sequence[int], inside: Array) -> None:
         """Settle or narrow the search, from a pass's counts and the sorted values that it kept."""
         if self.found is not None:
-            return None
-        if count == 0:
-            return self._settle(math.nan, math.nan)
+            return
         below, start, end, through = counts
         first = math.floor((count - 1) * self.share)
         ranks = first, min(first + 1, count - 1)
-        if ranks[0] < below:
+        if count == 0:
+            self._settle(math.nan, math.nan)
+        elif ranks[0] < below:
             self.low, self.high = self.floor, self.low
         elif ranks[1] >= through:
             self.low, self.high = self.high, self.ceiling
@@ -102,7 +108,6 @@ class _Search:
         else:
             self.floor, self.ceiling = self.low, self.high
             self.aim(inside, (ranks[1] - start) / (end - start))
-        return None
 
     def _settle(self, *values: float) -> None:
         self.found = values
@@ -168,9 +173,9 @@ def _first_aim(source: Source, searches: list[list[_Search]]) -> int:
     """Bracket from a sample. Where that costs a pass, return the step at which it takes rows."""
     if not source.by_columns:
         return _BATCH_STEP
-    affordable = max(_MOST_KEPT // source.n_columns, _LEAST_KEPT)
+    affordable = max(_MOST_SAMPLED // source.n_columns, _LEAST_KEPT)
     size = min(int(_SAMPLE_FACTOR * source.n_rows ** (2 / 3)), affordable)
-    if source.in_parts or getattr(source, "slow_reads", False):
+    if reads_are_costly(source):
         return max(source.n_rows // size, 1)
     sample = np.sort(line_kernels(HOST).lines(HOST.adopt(source.sample(size))), axis=1)
     for column, line in enumerate(sample):

@@ -142,7 +142,8 @@ def _read(numeric: Numeric, method: Method, missing: Missing) -> Pairs:
 def _result(matrix: Array, numeric: Numeric) -> Any:
     source = numeric.source
     backend, width = source.backend, source.precision.width
-    narrowed = backend.cast(matrix, width)
+    # The two triangles can differ in their last bit, and some users of the matrix check.
+    narrowed = backend.cast(backend.xp.maximum(matrix, matrix.T), width)
     if width == "float32" and backend.xp.any(backend.xp.isinf(narrowed)):
         raise ValueError("The covariances of X overflow float32. Rescale it, or pass float64.")
     values = source.home.adopt(narrowed)

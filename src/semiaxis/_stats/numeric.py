@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from semiaxis._backend import is_array
-from semiaxis._data.frame import Frame, FrameSource, as_frame, is_frame
+from semiaxis._data.frame import Frame, FrameSource, as_frame, is_arrow, is_frame
 from semiaxis._data.inputs import as_source
 from semiaxis._data.source import Source
 
@@ -49,7 +49,7 @@ def is_vector(data: Any) -> bool:
     """Tell whether `data` is one column: a 1D array, a series or a list of numbers."""
     if isinstance(data, list | tuple | range):
         return not data or np.isscalar(data[0]) or not _has_parts(data[0])
-    return len(getattr(data, "shape", ())) == 1 or hasattr(data, "num_chunks")
+    return len(getattr(data, "shape", ())) == 1 or is_arrow(data, "Array", "ChunkedArray")
 
 
 def as_table(vector: Any) -> Any:

@@ -57,16 +57,17 @@ class Pairs:
 
     def __add__(self, other: "Pairs") -> "Pairs":
         """Pool two sets of rows, as in Chan, Golub and LeVeque (1979)."""
-        pool = Pool(self.count, other.count)
-        root = (self.count * pool.second_share) ** 0.5
 
         def merged(a: Side, b: Side) -> tuple[Side, Array]:
             mean, gap = pool.means(a.mean, b.mean)
-            between = gap * root
+            between = gap * (self.count * pool.second_share) ** 0.5
             return Side(mean, a.squares + b.squares + between * between), between
 
-        (first, x), (second, y) = merged(self.first, other.first), merged(self.second, other.second)
-        return Pairs(pool.count, first, second, self.products + other.products + x * y)
+        with backend_of(self.products).active():
+            pool = Pool(self.count, other.count)
+            first, x = merged(self.first, other.first)
+            second, y = merged(self.second, other.second)
+            return Pairs(pool.count, first, second, self.products + other.products + x * y)
 
     def patched(self, rows: Array, columns: Array, pairs: "Pairs") -> "Pairs":
         """Put a list of pairs into a matrix of them, at these places and their mirror images."""

@@ -9,18 +9,20 @@ from semiaxis._backend import HOST, Array, Width
 from semiaxis._backend.lines import LineKernels, line_kernels
 from semiaxis._data.block import Block
 from semiaxis._data.source import Source
-from semiaxis._stats.marginals import Mean
+from semiaxis._stats.marginals import Mean, centre
 from semiaxis._stats.moments import gram_rows, product_moments
 from semiaxis._stats.pairs import Pairs, Side, centre_lines
 
 Missing = Literal["pairwise", "drop", "raise"]
 
-PAIR_MATRICES = 16
+_PAIR_MATRICES = 16
 """The p x p matrices that are held at once when cells are missing."""
 
 _SAMPLE_ROWS = 128
 _MOST_CANCELLATION = 1e5
 """A pair is redone if a column's raw squares exceed the pair's centred ones by this factor."""
+_FEW_CELLS = 2**16
+"""Up to this size, data is centred outright, which takes fewer calls than sampling an anchor."""
 _NARROW_WORK = 2**28
 """From this many multiplications, float32 data is multiplied in float32."""
 _PEEK_WORK = 2**22
@@ -30,7 +32,10 @@ _LEAST_VARIANCE = float(np.finfo(np.float64).tiny / np.finfo(np.float64).eps)
 
 def read_pairs(source: Source, missing: Missing) -> Pairs:
     """Read the matrix of pairs. Complete data takes one pass, and each part is read only once."""
-    return source.reduce_parts(lambda part: _read_part(part, missing), operator.add)
+    pairs = source.reduce_parts(lambda part: _read_part(part, missing), operator.add)
+    if source.in_parts:  # The distance between two parts can overflow though neither does.
+        _require_finite(source, source.backend.xp.linalg.diagonal(pairs.products))
+    return pairs
 
 
 def row_weights(block: Block) -> Array:
@@ -57,7 +62,7 @@ def _read_part(part: Source, missing: Missing) -> Pairs:
     if missing == "pairwise":
         way_out = "Use fewer columns, or missing='drop'."
         job = f"Comparing {p:,} columns pair by pair"
-        part.backend.require_room(PAIR_MATRICES * 8 * p * p, job, way_out)
+        part.backend.require_room(_PAIR_MATRICES * 8 * p * p, job, way_out)
         return _pairwise(part)
     pairs = part.reduce(_drop_rows, operator.add, at_least=gram_rows(p), result_bytes=8 * p * p)
     _require_range(part, pairs.count, pairs.first.mean.remainder[:, 0], pairs.first.squares[:, 0])
@@ -66,11 +71,17 @@ def _read_part(part: Source, missing: Missing) -> Pairs:
 
 def _complete(part: Source, width: Width) -> Pairs | None:
     """Multiply as if no cell were missing. A missing one shows in the result, and gives None."""
-    moments = product_moments(part, width)
-    marginals, xp = moments.marginals, part.backend.xp
+    backend, xp = part.backend, part.backend.xp
+    if part.n_rows * part.n_columns <= _FEW_CELLS:
+        [(marginals, centred)] = part.collect(
+            lambda block: centre(block, width, part.weights, part.precision), at_least=part.n_rows
+        )
+        products = backend.gram(centred)
+    else:
+        moments = product_moments(part, width)
+        marginals, products = moments.marginals, moments.gram
     if marginals.in_range(width):
-        count = part.backend.zeros(()) + marginals.count
-        return Pairs.over_same_rows(count, marginals.mean, moments.gram)
+        return Pairs.over_same_rows(backend.zeros(()) + marginals.count, marginals.mean, products)
     if width == "float32" and not xp.any(xp.isnan(marginals.mean.remainder)):
         return _complete(part, "float64")
     return None
@@ -100,13 +111,12 @@ def _pairwise(part: Source) -> Pairs:
     count = xp.minimum(count, count.T)  # Weights can round differently on the two sides.
     diagonal = xp.linalg.diagonal
     _require_range(part, diagonal(count), diagonal(sums), diagonal(gram))
-    # Without weights, a count of one is one row, which has no spread.
-    spread = backend.cast(count > (1 if part.weights is None else 0))
-    remainder = sums / (count + backend.cast(count == 0))
-    first = Side(Mean(anchor[:, None], remainder), (raw - sums * remainder) * spread)
-    products = (gram - count * (remainder * remainder.T)) * spread
+    shared = backend.cast(count > 0)
+    remainder = sums * shared / (count + (1 - shared))
+    first = Side(Mean(anchor[:, None], remainder), (raw - sums * remainder) * shared)
+    products = (gram - count * (remainder * remainder.T)) * shared
     pairs = Pairs(count, first, first.transposed(), products)
-    cancelled = first.squares * _MOST_CANCELLATION < diagonal(gram)[:, None] * spread
+    cancelled = first.squares * _MOST_CANCELLATION < diagonal(gram)[:, None] * shared
     return _redone(part, pairs, HOST.adopt(cancelled)) if xp.any(cancelled) else pairs
 
 
@@ -144,14 +154,17 @@ def _redone(part: Source, pairs: Pairs, cancelled: Array) -> Pairs:
 
 def _require_range(part: Source, count: Array, sums: Array, squares: Array) -> None:
     """Refuse the columns whose squares float64 cannot hold."""
-    xp = part.backend.xp
-    if columns := part.name_columns(~xp.isfinite(squares)):
-        raise ValueError(
-            f"{part.argument} has infinity, or values too large to square, in {columns}. "
-            "Replace those cells with NaN, or rescale them."
-        )
+    _require_finite(part, squares)
     varies = (squares != 0) | (sums != 0)
     if columns := part.name_columns(varies & (squares < _LEAST_VARIANCE * count) & (count > 1)):
         raise ValueError(
             f"{part.argument} has values too small to square in {columns}. Rescale them."
+        )
+
+
+def _require_finite(source: Source, squares: Array) -> None:
+    if columns := source.name_columns(~source.backend.xp.isfinite(squares)):
+        raise ValueError(
+            f"{source.argument} has infinity, or values too large to square, in {columns}. "
+            "Replace those cells with NaN, or rescale them."
         )

@@ -1,5 +1,7 @@
 """The count, range, mean and deviation of each column, with missing cells skipped."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from semiaxis._backend import HOST, Array, backend_of
@@ -47,33 +49,44 @@ class Profile:
         return cls(n_rows, count, low, high, mean, xp.sqrt(variance) * unit)
 
     @classmethod
-    def side_by_side(cls, parts: list["Profile"]) -> "Profile":
+    def of_zeros(cls, count: Array) -> "Profile":
+        """Summarise so many zeros in each column."""
+        xp = backend_of(count).xp
+        zero = xp.zeros_like(count)
+        low = xp.where(count > 0, zero, zero + math.inf)
+        return cls(0, count, low, 0 - low, Mean(zero, zero), zero)
+
+    @classmethod
+    def side_by_side(cls, parts: Sequence["Profile"]) -> "Profile":
         """Join the profiles of different columns of the same rows, on the host."""
-        fields = zip(
-            *(
-                (p.count, p.low, p.high, p.mean.anchor, p.mean.remainder, p.deviation)
-                for p in parts
-            ),
-            strict=True,
-        )
         xp = backend_of(parts[0].count).xp
-        count, low, high, anchor, remainder, deviation = (HOST.adopt(xp.concat(x)) for x in fields)
-        return cls(parts[0].n_rows, count, low, high, Mean(anchor, remainder), deviation)
+        joined = xp.concat([part._stacked() for part in parts], axis=1)
+        return parts[0]._holding(HOST.adopt(joined))
+
+    def take(self, columns: Array) -> "Profile":
+        """Choose or reorder the columns, on the host."""
+        return self._holding(self._stacked()[:, columns])
 
     def __add__(self, other: "Profile") -> "Profile":
-        xp = backend_of(self.count).xp
-        pool = Pool(self.count, other.count)
-        mean, gap = pool.means(self.mean, other.mean)
-        first, second = xp.sqrt(pool.first_share), xp.sqrt(pool.second_share)
-        within = xp.hypot(self.deviation * first, other.deviation * second)
-        return Profile(
-            self.n_rows + other.n_rows,
-            pool.count,
-            xp.minimum(self.low, other.low),
-            xp.maximum(self.high, other.high),
-            mean,
-            xp.hypot(within, gap * first * second),
-        )
+        backend = backend_of(self.count)
+        xp = backend.xp
+        with backend.active():
+            pool = Pool(self.count, other.count)
+            mean, gap = pool.means(self.mean, other.mean)
+            first, second = xp.sqrt(pool.first_share), xp.sqrt(pool.second_share)
+            within = xp.hypot(self.deviation * first, other.deviation * second)
+            deviation = xp.hypot(within, gap * first * second)
+            low, high = xp.minimum(self.low, other.low), xp.maximum(self.high, other.high)
+        return Profile(self.n_rows + other.n_rows, pool.count, low, high, mean, deviation)
+
+    def _stacked(self) -> Array:
+        mean = self.mean
+        fields = self.count, self.low, self.high, mean.anchor, mean.remainder, self.deviation
+        return backend_of(self.count).xp.stack(fields)
+
+    def _holding(self, stacked: Array) -> "Profile":
+        count, low, high, anchor, remainder, deviation = stacked
+        return Profile(self.n_rows, count, low, high, Mean(anchor, remainder), deviation)
 
 
 class Pool:
