@@ -1,0 +1,1 @@
+"""Categories: dummy columns, and merging levels that are alike."""
