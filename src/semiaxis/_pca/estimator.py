@@ -1,6 +1,7 @@
 """The scikit-learn estimator: a thin shell over the solvers and the fitted model."""
 
 import copy
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,18 +15,16 @@ from semiaxis._data.batches import rows_of
 from semiaxis._data.features import remember_columns, require_fitted_columns
 from semiaxis._data.inputs import as_source, open_source, require_output
 from semiaxis._data.source import Source
-from semiaxis._pca import gaussian, projection
+from semiaxis._pca import fitting, gaussian, projection, saving
 from semiaxis._pca.fitted import Fit, FittedAttribute, fit_of
 from semiaxis._pca.model import Model
-from semiaxis._pca.options import as_request
-from semiaxis._pca.solvers.choice import solve
-from semiaxis._stats.moments import Moments, exact_moments
-
-_MOST_COLUMNS_OF_KEPT_MOMENTS = 512
-"""Past this, the moments of a whole array would make the model much larger than its components."""
+from semiaxis._pca.options import MISSING, as_request, require_one_of
+from semiaxis._pca.reading import ReadingMixin
+from semiaxis._pca.running import Running
+from semiaxis._stats.moments import Moments
 
 
-class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class PCA(ReadingMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Principal component analysis, exact by default, on the device where the data lives.
 
     A drop-in for `sklearn.decomposition.PCA`.
@@ -39,6 +38,9 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         Divide each column by its standard deviation, which gives PCA of the correlation matrix.
     whiten : bool
         Give the scores unit variance. A component with no variance scores 0.
+    missing : "raise", "drop", "mean" or "iterative"
+        Refuse missing cells (NaN or null), fit on the complete rows, fill in column means, or
+        predict the cells from the components. The last three also score incomplete rows.
     variable_weights : array of shape (p,), or mapping of column to weight, optional
         Multiplies each column after scaling. A column that a mapping leaves out has weight 1.
     device : str, optional
@@ -64,6 +66,8 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     noise_variance_ : float
         The mean variance of the components that were not kept.
     n_components_, n_samples_, n_features_in_ : int
+    n_incomplete_rows_, n_missing_cells_ : int
+        How many training rows were dropped or filled, and how many cells they lacked.
     feature_names_in_ : array of shape (p,)
         Present if X had columns named by text.
     solver_ : str
@@ -96,6 +100,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         *,
         scale: bool = False,
         whiten: bool = False,
+        missing: str = "raise",
         variable_weights: Any = None,
         device: Any = None,
         svd_solver: str = "auto",
@@ -109,6 +114,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.n_components = n_components
         self.scale = scale
         self.whiten = whiten
+        self.missing = missing
         self.variable_weights = variable_weights
         self.device = device
         self.svd_solver = svd_solver
@@ -131,44 +137,33 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         sample_weight : array of shape (n,), optional
             How many times each row counts.
         """
+        if self.missing == "iterative":
+            way_out = "Pass a list of batches, or missing='drop' or 'mean'."
+            fitting.require_second_pass(X, "missing='iterative'", way_out)
         with open_source(X, sample_weight=sample_weight, device=self.device) as source:
-            request = as_request(self, source.n_columns, source.names)
-            spectrum = solve(source, request)
-            model = Model.of(spectrum, request, source.home)
-        small = source.n_columns <= _MOST_COLUMNS_OF_KEPT_MOMENTS
-        moments = spectrum.moments if small or source.in_parts else None
-        return self._become(Fit(request, moments, model), source.n_columns, source.names)
+            fit = fitting.fit_rows(source, as_request(self, source.n_columns, source.names))
+        return self._become(fit, source.n_columns)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add rows. The result is that of one fit on all rows so far, however they were split.
 
         The components are computed when they are next read.
         """
-        earlier = self._fit.moments if self.__sklearn_is_fitted__() else None
-        if self.__sklearn_is_fitted__() and earlier is None:
-            raise ValueError(
-                "This model kept no moments, so rows cannot be added to it. Start a new one, "
-                "and give it the first rows through partial_fit too."
-            )
+        earlier = vars(self).get("_fit")
+        fitting.require_growable(earlier, self.missing)
         with open_source(X, sample_weight=sample_weight, device=self.device) as source:
-            names = source.names if earlier is None else earlier.names
+            names = source.names if earlier is None else earlier.request.names
             if earlier is not None:
                 require_fitted_columns(self, source.n_columns, source.names)
                 if source.by_columns and source.n_rows == 0:
                     return self
-            request = as_request(self, source.n_columns, names)
-            request.require_possible(source.n_columns, 2, source.n_columns)
-            moments = exact_moments(source)
-        moments = moments if earlier is None else earlier + moments
-        return self._become(Fit(request, moments), source.n_columns, names)
+            fit = fitting.add_rows(earlier, source, as_request(self, source.n_columns, names))
+        return self._become(fit, source.n_columns)
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
         """Fit to X, and return its scores."""
-        if isinstance(X, Iterator):
-            raise ValueError(
-                "fit_transform reads X twice, but an iterator can be read once. "
-                "Call fit, and then transform_batches on a fresh iterator."
-            )
+        way_out = "Call fit, and then transform_batches on a fresh iterator."
+        fitting.require_second_pass(X, "fit_transform", way_out)
         return self.fit(X, sample_weight=sample_weight)._scores(X)
 
     @classmethod
@@ -179,8 +174,8 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                 f"moments must come from Moments.of, but is a {type(moments).__name__}."
             )
         pca = cls(**options)
-        fit = Fit(as_request(pca, moments.n_columns, moments.names), moments)
-        return pca._become(fit.with_model(fit.model), moments.n_columns, moments.names)
+        fit = Fit(as_request(pca, moments.n_columns, moments.names), Running(moments))
+        return pca._become(fit.solved(), moments.n_columns)
 
     # Applying
 
@@ -220,9 +215,13 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             return projection.reconstruct(model, source, whiten=self.whiten)
 
     def score_samples(self, X: Any) -> Array:
-        """Compute each row's log-likelihood under probabilistic PCA, in shape (n,)."""
-        with self._open(X) as source:
-            return gaussian.log_likelihoods(self._model, source)[:, 0]
+        """Compute each row's log-likelihood under probabilistic PCA, in shape (n,).
+
+        That of an incomplete row is the likelihood of the cells that it has.
+        """
+        with self._open(X, fill=False) as source:
+            gaps = self.missing != "raise"
+            return gaussian.log_likelihoods(self._model, source, gaps=gaps)[:, 0]
 
     def score(self, X: Any, y: Any = None) -> float:
         """Average the rows' log-likelihoods."""
@@ -245,7 +244,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             raise ValueError(f"k={k!r} must be a count from 1 to {fit.model.n_components}.")
         other = copy.copy(self)
         other.n_components = k
-        other._fit = Fit(replace(fit.request, n_components=k), fit.moments, fit.model.truncated(k))
+        other._fit = Fit(replace(fit.request, n_components=k), fit.running, fit.model.truncated(k))
         return other
 
     def to(self, device: Any, *, library: Any = None) -> Self:
@@ -260,9 +259,9 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """
         fit = fit_of(self)
         backend = find_backend(device, library, like=fit.model.backend)
-        moments = fit.moments and replace(fit.moments.on(backend.worker), home=backend)
+        running = fit.running.on(backend.worker, home=backend)
         other = copy.copy(self)
-        other._fit = Fit(fit.request, moments, fit.model.to(backend))
+        other._fit = Fit(fit.request, running, fit.model.to(backend))
         return other
 
     def projection(self) -> tuple[Array, Array]:
@@ -276,6 +275,26 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """
         return projection.affine_form(self._model, whiten=self.whiten)
 
+    def save(self, path: str | os.PathLike[str], *, with_gaps: bool = False) -> None:
+        """Write the model to one file, which holds no pickle and no training row.
+
+        A file that is already at `path` is replaced only once the new one is whole.
+
+        Parameters
+        ----------
+        path : str or path
+        with_gaps : bool
+            Also keep what `partial_fit` needs after ``missing="mean"`` has filled cells: sums over
+            the rows that lack each column. Where only one row does, that sum is the row.
+        """
+        saving.save(self, path, with_gaps=with_gaps)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a model that `save` wrote on any backend, into NumPy arrays. `to` moves them."""
+        pca, fit = saving.load(cls, path)
+        return pca._become(fit, fit.model.n_columns)
+
     # The estimator protocol
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -285,25 +304,30 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.missing != "raise"
         return tags
 
     @property
     def _model(self) -> Model:
         return fit_of(self).model
 
-    def _become(self, fit: Fit, n_columns: int, names: Any) -> Self:
+    def _become(self, fit: Fit, n_columns: int) -> Self:
         """Take on a new state. Nothing that can fail comes after this."""
         self._fit = fit
-        remember_columns(self, n_columns, names)
+        remember_columns(self, n_columns, fit.request.names)
         return self
 
     @contextmanager
-    def _open(self, X: Any, argument: str = "X") -> Iterator[Source]:
+    def _open(self, X: Any, argument: str = "X", *, fill: bool = True) -> Iterator[Source]:
         """Open new rows, which must have the fitted columns."""
         fit_of(self)
         source = as_source(X, device=self.device, argument=argument, differentiable=True)
         require_fitted_columns(self, source.n_columns, source.names, argument)
+        source.missing_advice = fitting.MISSING_ADVICE
         with source.backend.active():
+            if self.missing != "raise":
+                require_one_of("missing", self.missing, MISSING)
+                source = fitting.scorable(source, self._model, self.missing) if fill else source
             yield source
 
     def _scores(self, X: Any, *, out: Any = None, argument: str = "X") -> Array:

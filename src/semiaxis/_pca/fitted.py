@@ -8,39 +8,46 @@ from sklearn.exceptions import NotFittedError
 
 from semiaxis._pca.model import Model
 from semiaxis._pca.request import Request
+from semiaxis._pca.running import Running
 from semiaxis._pca.solvers.covariance import solve_moments
-from semiaxis._stats.moments import Moments
 
 
 class Fit:
-    """A model, the moments that more rows can be added to, or both."""
+    """A model, the running sums that more rows can be added to, or both."""
 
-    def __init__(
-        self, request: Request, moments: Moments | None, model: Model | None = None
-    ) -> None:
+    def __init__(self, request: Request, running: Running, model: Model | None = None) -> None:
         self.request = request
-        self.moments = moments
+        self.running = running
         self._model = model
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Fit, (self.request, self.moments, self._model)
+        return Fit, (self.request, self.running, self._model)
 
     @property
     def model(self) -> Model:
         """The model, solved from the moments by the first thread that asks."""
         with self._lock:
             if self._model is None:
-                moments, request = self.moments, self.request
-                assert moments is not None
+                request = self.request
+                moments = self.running.settled(request.names)
                 request.require_possible(moments.marginals.n_rows, moments.count, moments.n_columns)
                 with moments.backend.active():
                     self._model = Model.of(solve_moments(moments, request), request, moments.home)
             return self._model
 
+    @property
+    def can_grow(self) -> bool:
+        """Whether more rows can be added."""
+        return self.running.moments is not None or self._model is None
+
+    def solved(self) -> "Fit":
+        """Solve now, so that any error is raised now."""
+        return self.with_model(self.model)
+
     def with_model(self, model: Model) -> "Fit":
-        """Replace the model, and keep the moments."""
-        return Fit(self.request, self.moments, model)
+        """Replace the model, and keep the sums."""
+        return Fit(self.request, self.running, model)
 
 
 def fit_of(estimator: Any) -> Fit:

@@ -7,6 +7,7 @@ import numpy as np
 from semiaxis._backend import HOST, Array, Backend
 from semiaxis._data.block import Block
 from semiaxis._data.source import Source
+from semiaxis._pca.filling import Filled, FilledBlock, Filler
 from semiaxis._pca.model import Model
 from semiaxis._pca.projection import Centring, inverse_or_zero
 
@@ -14,13 +15,13 @@ from semiaxis._pca.projection import Centring, inverse_or_zero
 def covariance(model: Model) -> Array:
     """Compute the model's p x p covariance."""
     variances, noise = _variances(model)
-    return _assemble(model, variances, noise, inverse_or_zero(_multipliers(model)))
+    return _assemble(model, variances, noise, inverse_or_zero(model.host_multipliers))
 
 
 def precision(model: Model) -> Array:
     """Compute the inverse of the model's covariance."""
     variances, noise = _variances(model)
-    multipliers, full = _multipliers(model), model.n_components == model.n_columns
+    multipliers, full = model.host_multipliers, model.n_components == model.n_columns
     if not (variances.all() and multipliers.all() and (full or noise)):
         raise ValueError(
             "The covariance is singular, since some direction has no variance, so it has no "
@@ -29,14 +30,16 @@ def precision(model: Model) -> Array:
     return _assemble(model, 1 / variances, 0.0 if full else 1 / noise, multipliers)
 
 
-def log_likelihoods(model: Model, source: Source) -> Array:
+def log_likelihoods(model: Model, source: Source, *, gaps: bool) -> Array:
     """Compute each row's log-density, as one column.
 
     A direction with no variance is given that of rounding, so rows that leave it score very low.
+    With `gaps`, an incomplete row gets the density of the cells that it has. That is its density
+    at the most likely filling, over the density of that filling given the other cells.
     """
     backend, width = source.backend, source.precision.width
     variances, noise = _variances(model)
-    multipliers = _multipliers(model)
+    multipliers = model.host_multipliers
     if not multipliers.all():
         raise ValueError("A column with a variable weight of 0 has no density. Leave it out.")
     least = float(np.finfo(model.width).eps) ** 2 * (float(model.column_variances.sum()) or 1.0)
@@ -49,6 +52,7 @@ def log_likelihoods(model: Model, source: Source) -> Array:
     components, gains, weights = (
         backend.adopt(x, "float64") for x in (model.components, multipliers, 1 / variances)
     )
+    filler = Filler.of(model, model.noise_variance).on(backend) if gaps else None
 
     def kernel(block: Block) -> Array:
         rows = (
@@ -59,9 +63,11 @@ def log_likelihoods(model: Model, source: Source) -> Array:
         if others:
             across = rows - along @ components
             distances = distances + block.backend.xp.vecdot(across, across) / noise
+        if filler and isinstance(block, FilledBlock):
+            distances = distances - filler.log_spread(block.gaps)
         return block.backend.cast(-(distances + constant) / 2, width)[:, None]
 
-    return source.map(kernel, 1, width, finite=True)
+    return (Filled(source, filler) if filler else source).map(kernel, 1, width, finite=True)
 
 
 def average(values: Array) -> float:
@@ -72,12 +78,7 @@ def average(values: Array) -> float:
 
 def _variances(model: Model) -> tuple[Array, float]:
     noise = model.noise_variance
-    return np.maximum(HOST.adopt(model.deviations, "float64") ** 2, noise), noise
-
-
-def _multipliers(model: Model) -> Array:
-    multipliers = model.multipliers
-    return np.ones(model.n_columns) if multipliers is None else HOST.adopt(multipliers, "float64")
+    return np.maximum(model.host_variances, noise), noise
 
 
 def _assemble(model: Model, along: Array, across: float, units: Array) -> Array:

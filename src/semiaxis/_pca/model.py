@@ -40,6 +40,12 @@ class Model:
     count: float
     """The total weight of the rows."""
     solver: str
+    eps: float
+    """The spacing near 1 of the values that were fitted."""
+    filling_rank: int = 0
+    """How many components predicted the missing cells, if any did."""
+    filled_share: float = 0.0
+    """The share of cells that they predicted."""
 
     @classmethod
     def of(cls, spectrum: Spectrum, request: Request, home: Backend) -> "Model":
@@ -54,7 +60,7 @@ class Model:
             return None if x is None else home.adopt(x, width)
 
         return cls(
-            components=bring(_with_fixed_signs(spectrum.components)),
+            components=bring(with_fixed_signs(spectrum.components)),
             variances=bring(variances),
             shares=bring(variances / (columns.total or 1.0)),
             singular_values=bring(np.sqrt(variances) * (marginals.count - 1) ** 0.5),
@@ -69,6 +75,7 @@ class Model:
             n_rows=marginals.n_rows,
             count=marginals.count,
             solver=spectrum.solver,
+            eps=marginals.precision.eps,
         )
 
     @property
@@ -109,9 +116,34 @@ class Model:
             return self.variable_weights
         return (1 if self.variable_weights is None else self.variable_weights) / self.scale
 
+    @property
+    def host_mean(self) -> Array:
+        """The mean, on the host, in float64."""
+        return HOST.adopt(self.mean, "float64") + HOST.adopt(self.remainder, "float64")
+
+    @property
+    def host_variances(self) -> Array:
+        """The variances, on the host, in float64."""
+        return HOST.adopt(self.deviations, "float64") ** 2
+
+    @property
+    def host_multipliers(self) -> Array:
+        """A multiplier for every column, on the host, in float64."""
+        given = self.multipliers
+        return np.ones(self.n_columns) if given is None else HOST.adopt(given, "float64")
+
+    @property
+    def rest_seen(self) -> float:
+        """The share of the variance outside the components that is left once cells are predicted.
+
+        A predicted cell has no residual, and so takes a dimension from those of its row.
+        """
+        others = max(self.n_columns - self.filling_rank, 1)
+        return max(1 - self.filled_share * self.n_columns / others, (1 - self.filled_share) ** 2)
+
     def truncated(self, k: int) -> "Model":
         """Keep copies of the first `k` components."""
-        xp, dropped = self.backend.xp, HOST.adopt(self.deviations, "float64")[k:] ** 2
+        xp, dropped = self.backend.xp, self.host_variances[k:]
         cut = {
             name: xp.asarray(getattr(self, name)[:k, ...], copy=True)
             for name in ("components", "variances", "shares", "singular_values")
@@ -130,7 +162,7 @@ class Model:
         return replace(self, **moved)
 
 
-def _with_fixed_signs(components: Array) -> Array:
+def with_fixed_signs(components: Array) -> Array:
     """Make the largest weight of each component positive. A near-tie goes to the first."""
     backend = backend_of(components)
     xp, sizes = backend.xp, abs(components)

@@ -12,12 +12,15 @@ from semiaxis._data.labels import list_labels
 from semiaxis._pca.request import Request
 from semiaxis._pca.solvers.choice import SOLVER_NAMES
 
+MISSING = ("raise", "drop", "mean", "iterative")
+
 
 def as_request(estimator: Any, n_columns: int, names: tuple[Any, ...] | None) -> Request:
     """Check every option, and collect those that the solvers need."""
     for name in ("scale", "whiten", "copy"):
         if not isinstance(value := getattr(estimator, name), bool | np.bool):
             raise TypeError(f"{name}={value!r} is not valid. Pass True or False.")
+    require_one_of("missing", estimator.missing, MISSING)
     require_one_of("svd_solver", estimator.svd_solver, tuple(SOLVER_NAMES))
     require_one_of(
         "power_iteration_normalizer",
@@ -34,6 +37,8 @@ def as_request(estimator: Any, n_columns: int, names: tuple[Any, ...] | None) ->
         _variable_weights(estimator.variable_weights, n_columns, names),
         SOLVER_NAMES[estimator.svd_solver],
         _seed(estimator.random_state),
+        estimator.missing,
+        names,
     )
 
 

@@ -1,5 +1,6 @@
 """What the user asked of a fit, and how many components that comes to."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from math import lgamma, log, pi
 from numbers import Integral, Real
@@ -19,6 +20,9 @@ class Request:
     """On the host, in float64."""
     solver: str = "auto"
     seed: int = 0
+    missing: str = "raise"
+    names: tuple[Hashable, ...] | None = None
+    """The names of the columns."""
 
     def __post_init__(self) -> None:
         wanted = self.n_components
