@@ -4,6 +4,7 @@ CuPy reduces and sorts quickly only along the contiguous axis, and NumPy's vecto
 same, so statistics of single columns turn each block on its side first.
 """
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -11,6 +12,10 @@ import numpy as np
 from semiaxis._backend.base import Array, Backend
 from semiaxis._backend.host import HOST
 
+_RUN = 2**12
+"""CuPy gives each line of a reduction one group of threads, so long lines are cut into runs."""
+_LONG_LINE = 2**18
+"""Longer lines are sorted one at a time: by radix in CuPy, and with fewer indices in PyTorch."""
 _SPARSE_MISSING_SHARE = 0.1
 """Up to this share of missing cells, a sparse product over them beats a dense one."""
 _SPARSE_LEAST_WORK = 2**22
@@ -57,9 +62,16 @@ class LineKernels:
         """Find the least and greatest value in each line, or inf and -inf if it is all NaN."""
         missing = self.xp.isnan(lines)
         return (
-            self.xp.min(self.filled(lines, missing, np.inf), axis=1),
-            self.xp.max(self.filled(lines, missing, -np.inf), axis=1),
+            self._in_runs(self.xp.min, self.filled(lines, missing, np.inf)),
+            self._in_runs(self.xp.max, self.filled(lines, missing, -np.inf)),
         )
+
+    def sort(self, lines: Array) -> Array:
+        """Sort each line. The lines must be free of NaN."""
+        xp = self.xp
+        if lines.shape[1] <= _LONG_LINE:
+            return xp.sort(lines, axis=1, stable=False)
+        return xp.stack([xp.sort(line, stable=False) for line in xp.unstack(lines)])
 
     def between(
         self, lines: Array, low: Array, high: Array, step: int
@@ -98,6 +110,13 @@ class LineKernels:
         present = backend.cast(~missing)
         weighted = present if weights is None else present * weights[:, None]
         return [backend.inner(power, weighted) for power in (present, values, values * values)]
+
+    def _in_runs(self, reduction: Callable[..., Array], lines: Array) -> Array:
+        xp, (p, n) = self.xp, lines.shape
+        if n > _RUN:
+            runs = xp.reshape(lines[:, : n - n % _RUN], (p, -1, _RUN))
+            lines = xp.concat([reduction(runs, axis=2), lines[:, n - _RUN :]], axis=1)
+        return reduction(lines, axis=1)
 
 
 class HostLineKernels(LineKernels):

@@ -109,13 +109,14 @@ class Table:
         return frame
 
     def to_polars(self) -> Any:
-        """Convert to a Polars data frame, with the row labels as text in its first column."""
+        """Convert to a Polars data frame: first the row labels as text, and null for empty cells."""
         import polars as pl
 
         *names, first = _distinct([*map(label_text, self.columns), self.index_name or "index"])
         labels = pl.Series(first, [label_text(label) for label in self.index], pl.String)
         lines = (
-            pl.Series(name, self._typed_column(j), strict=False) for j, name in enumerate(names)
+            pl.Series(name, self._typed_column(j), strict=False, nan_to_null=True)
+            for j, name in enumerate(names)
         )
         return pl.DataFrame([labels, *lines])
 

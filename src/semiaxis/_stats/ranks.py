@@ -64,7 +64,8 @@ class _Ties:
 def _without_incomplete_rows(source: Source) -> Source:
     flags = source.replace(weights=None).collect(complete_rows)
     complete = HOST.adopt(source.backend.xp.concat(flags), "float64")
-    return source.replace(weights=complete if source.weights is None else complete * source.weights)
+    weights = complete if source.weights is None else complete * source.weights
+    return source.replace(weights=weights) if weights.any() else source
 
 
 def _ranked(source: Source) -> FrameSource:

@@ -69,7 +69,7 @@ def _sorted(lines: Array, profile: Profile, kernels: LineKernels) -> Array:
     """Sort each line with its missing cells last, which the standard does not promise of NaN."""
     if kernels.may_hold(profile.count < lines.shape[1]):
         lines = kernels.filled(lines, kernels.xp.isnan(lines), np.inf)
-    return kernels.xp.sort(lines, axis=1, stable=False)
+    return kernels.sort(lines)
 
 
 def _ranks(profile: Profile, shares: Array, kernels: LineKernels) -> Array:

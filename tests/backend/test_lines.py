@@ -1,0 +1,82 @@
+"""The portable kernels over lines, on each backend, against NumPy's own."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import semiaxis as sx
+from semiaxis._backend import HOST, backend_of, lines
+from tests.backend.test_synchronisation import STALLS
+from tests.stats.oracle import awkward, with_holes
+
+NATIVE = lines.line_kernels(HOST)
+
+
+@pytest.fixture
+def portable(lib):
+    return lines.LineKernels(backend_of(lib.put([0.0])))
+
+
+def test_reductions(lib, portable, rng, monkeypatch):
+    monkeypatch.setattr(lines, "_RUN", 16)
+    block = awkward(101, rng)
+    x, turned = NATIVE.lines(block), portable.lines(lib.put(block))
+    assert_array_equal(lib.get(turned), x)
+    assert_array_equal(list(map(lib.get, portable.extremes(turned))), NATIVE.extremes(x))
+    assert_allclose(lib.get(portable.sums(turned)), NATIVE.sums(x), atol=1e-10)
+    assert_allclose(lib.get(portable.dots(turned, turned)), NATIVE.dots(x, x))
+    assert_array_equal(lib.get(portable.counts(turned > 0)), NATIVE.counts(x > 0))
+    assert_array_equal(lib.get(portable.filled(turned, turned > 0, 9)), NATIVE.filled(x, x > 0, 9))
+
+
+def test_sorts_and_ties(lib, portable, rng, monkeypatch):
+    monkeypatch.setattr(lines, "_LONG_LINE", 16)
+    x = np.nan_to_num(NATIVE.lines(awkward(101, rng)), nan=np.inf)
+    order, *spans = map(lib.get, portable.ties(lib.put(x)))
+    assert_array_equal(spans, NATIVE.ties(x)[1:])
+    assert_array_equal(np.take_along_axis(x, order, axis=1), np.sort(x))
+    assert_array_equal(lib.get(portable.sort(lib.put(x))), np.sort(x))
+
+
+def test_shared_sums(lib, portable, rng, monkeypatch):
+    monkeypatch.setattr(lines, "_SPARSE_LEAST_WORK", 0)
+    missing = rng.random((200, 6)) < 0.05
+    values = np.where(missing, 0, rng.normal(size=missing.shape))
+    found = portable.shared_sums(lib.put(values), lib.put(missing), None)
+    assert_allclose(
+        list(map(lib.get, found)), NATIVE.shared_sums(values, missing, None), atol=1e-12
+    )
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        sx.describe,
+        sx.cov,
+        lambda X: sx.cov(X, missing="drop"),
+        lambda X: sx.corr(X, method="spearman"),
+    ],
+    ids=["describe", "pairwise", "drop", "spearman"],
+)
+def test_stalls_do_not_grow_with_the_blocks(lib, torch, rng, job, monkeypatch):
+    shape = (100, 100) if job is sx.describe else (2000, 8)
+    X = lib.put(with_holes(rng.normal(size=shape), 0.01, rng))
+    backend, calls = backend_of(X), []
+    if backend.worker is not backend:
+        pytest.skip("CPU tensors are worked on through NumPy")
+
+    class Watch(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, arguments=(), options=None):
+            calls.append(function.__name__)
+            return function(*arguments, **(options or {}))
+
+    def count(block_bytes):
+        monkeypatch.setattr(backend, "block_size", lambda: block_bytes)
+        calls.clear()
+        with Watch():
+            job(X)
+        return len(calls), sum(name in STALLS for name in calls)
+
+    (few_calls, few_stalls), (many_calls, many_stalls) = count(2**20), count(2**12)
+    assert many_calls > few_calls + 100
+    assert 0 < many_stalls <= few_stalls
