@@ -1,0 +1,112 @@
+"""Heat maps of correlations and loadings."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+
+from semiaxis._backend import Array
+from semiaxis._data.table import Table
+from semiaxis._stats.correlation import Method, corr
+from semiaxis.plot._canvas import (
+    FONT,
+    LEAST_FONT,
+    LETTER,
+    axes,
+    colour_bar,
+    name_ticks,
+    on_host,
+    remark,
+    size_in_points,
+    text_of,
+)
+
+_MOST_NUMBERED_CELLS = 500
+
+
+def correlations(X: Any, *, method: Method = "pearson", ax: Axes | None = None) -> Axes:
+    """Draw the correlation matrix. A pair with no correlation, such as a constant's, is grey.
+
+    Parameters
+    ----------
+    X : any input of `corr`
+    method : "pearson" or "spearman"
+    ax : Matplotlib axes, optional
+    """
+    result = corr(X, method=method)
+    matrix = on_host(result)
+    named = isinstance(result, Table)
+    names = [text_of(name) for name in (result.index if named else range(len(matrix)))]
+    side = float(np.clip(2 + 0.4 * len(names), 4, 10))
+    ax = axes(ax, side + 1, side)
+    _heat_map(ax, matrix, names, names, f"{method.title()} correlation", limit=1, square=True)
+    remark(ax, result.notes if named else ())
+    return ax
+
+
+def loadings(
+    pca: Any,
+    *,
+    kind: str = "weights",
+    rotation: str | None = None,
+    n_components: int = 10,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw how much each variable has to do with each component.
+
+    Parameters
+    ----------
+    pca : fitted PCA
+    kind, rotation
+        As for `PCA.loadings`.
+    n_components : int
+        The most components to show.
+    ax : Matplotlib axes, optional
+    """
+    if not (isinstance(n_components, Integral) and n_components >= 1):
+        raise ValueError(f"n_components must be a count from 1, not {n_components!r}.")
+    table = pca.loadings(kind=kind, rotation=rotation)
+    matrix = on_host(table)[:, :n_components]
+    rows, columns = (list(map(text_of, x)) for x in (table.index, table.columns[:n_components]))
+    ax = axes(ax, 3 + 0.5 * len(columns), float(np.clip(1 + 0.28 * len(rows), 3, 24)))
+    limit = np.abs(matrix[np.isfinite(matrix)]).max(initial=0) or 1
+    _heat_map(ax, matrix, rows, columns, kind.capitalize(), limit=limit, square=False)
+    if len(columns) < len(table.columns):
+        remark(ax, [f"The first {len(columns)} of {len(table.columns):,} components"])
+    return ax
+
+
+def _heat_map(
+    ax: Axes,
+    matrix: Array,
+    rows: list[str],
+    columns: list[str],
+    title: str,
+    *,
+    limit: float,
+    square: bool,
+) -> None:
+    signed = square or bool((matrix < 0).any())
+    image = ax.imshow(
+        matrix,
+        cmap=colormaps["RdBu_r" if signed else "Reds"].with_extremes(bad="0.7"),
+        vmin=-limit if signed else 0,
+        vmax=limit,
+        aspect="equal" if square else "auto",
+        interpolation="auto",
+    )
+    room = size_in_points(ax)
+    room = np.full(2, room.min()) if square else room
+    name_ticks(ax, "x", columns, room[0])
+    name_ticks(ax, "y", rows, room[1])
+    ax.spines[:].set_visible(False)
+    colour_bar(ax, image, title)
+    width, height = room / matrix.shape[::-1]
+    font = min(FONT, width / (5.5 * LETTER), height / 1.3)
+    if font >= LEAST_FONT and matrix.size <= _MOST_NUMBERED_CELLS:
+        for i, j in np.argwhere(np.isfinite(matrix)):
+            ink = "white" if abs(matrix[i, j]) > 0.6 * limit else "black"
+            number = f"{matrix[i, j]:z.{2 if limit < 10 else 1}f}"
+            ax.text(j, i, number, ha="center", va="center", size=font, color=ink, in_layout=False)
