@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 import semiaxis as sx
 from semiaxis._stats import bracketing, order
 from tests.reference import FIGURES, assert_figure, columns
-from tests.stats.oracle import awkward, random_frame, summary
+from tests.stats.oracle import awkward, correlations, random_frame, summary
 
 
 @pytest.fixture(params=["sorted", "bracketed"])
@@ -62,6 +62,18 @@ def test_every_source(rng, kind, tmp_path):
         batches = np.split(X, [0, 1, 3, 900])
         data = {"fortran": X.copy("F"), "batches": batches, "sparse": sparse.coo_array(X)}[kind]
     assert_summary(sx.describe(data), X)
+
+
+@pytest.mark.cluster
+def test_on_a_cluster(rng):
+    distributed, da = pytest.importorskip("distributed"), pytest.importorskip("dask.array")
+    X = awkward(40_000, rng)[:, :5]
+    lazy = da.from_array(X, (4000, 5))
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with distributed.LocalCluster(host="127.0.0.1", **options) as cluster, cluster.get_client():
+        assert_summary(sx.describe(lazy), X)
+        for method in ("pearson", "spearman"):
+            assert_allclose(sx.corr(lazy, method=method), correlations(X, method), atol=1e-12)
 
 
 def test_sparse_columns_are_never_filled_in(rng):

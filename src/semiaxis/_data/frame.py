@@ -170,7 +170,8 @@ def _from_series_or_list(cells: Any) -> Any:
     import narwhals as nw
 
     dtype = getattr(cells, "dtype", None)
-    dtype = dtype.subtype if hasattr(dtype, "fill_value") else dtype  # Sparse columns of pandas.
+    if hasattr(dtype, "fill_value"):  # A sparse column of pandas.
+        dtype = cells.dtype.subtype
     if isinstance(dtype, np.dtype) and is_real(dtype):
         return cells.to_numpy() if hasattr(cells, "to_numpy") else np.asarray(cells)
     if is_arrow(cells, "Array"):

@@ -109,7 +109,7 @@ class Table:
         return frame
 
     def to_polars(self) -> Any:
-        """Convert to a Polars data frame: first the row labels as text, and null for empty cells."""
+        """Convert to a Polars data frame, with row labels as text first. Empty cells are null."""
         import polars as pl
 
         *names, first = _distinct([*map(label_text, self.columns), self.index_name or "index"])

@@ -149,7 +149,8 @@ def _redone(part: Source, pairs: Pairs, cancelled: Array) -> Pairs:
         return Pairs.joined([group(block, *members) for members in groups])
 
     redone = part.reduce(kernel, operator.add, at_least=gram_rows(part.n_columns))
-    return pairs.patched(*np.nonzero(wanted), redone)
+    rows, columns = np.nonzero(wanted)
+    return pairs.patched(rows, columns, redone)
 
 
 def _require_range(part: Source, count: Array, sums: Array, squares: Array) -> None:
