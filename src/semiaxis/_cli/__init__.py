@@ -1,0 +1,1 @@
+"""The `semiaxis` command: it reads a file, calls the public names and prints."""

@@ -1,0 +1,1 @@
+"""Reading files as people save them, with an account of all that was left out."""

@@ -1,0 +1,234 @@
+"""The rows and columns that are analysed, and the account of those that are not."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, pairwise
+
+import numpy as np
+import polars as pl
+
+from semiaxis._backend import Array
+from semiaxis._cli.options import EXAMPLES, Input
+from semiaxis._cli.reading import footer
+from semiaxis._cli.reading.kinds import Kind, find_kinds
+from semiaxis._cli.reading.names import match, match_all
+from semiaxis._cli.reading.sheet import LINE, Sheet
+from semiaxis._cli.words import count, listed
+from semiaxis._data.progress import Progress
+
+LABEL = "\0label"
+"""The column of a batch that names each row."""
+
+_LONGEST_QUOTED_CELL = 40
+
+
+@dataclass
+class _Pass:
+    """What one reading of the file has met so far."""
+
+    numeric: list[str]
+    sums: Array
+    counts: Array
+    n_rows: int = 0
+    notes: list[str] = field(default_factory=list)
+    incomplete: dict[str, None] = field(default_factory=dict)
+    signs: dict[str, str] = field(default_factory=dict)
+
+
+class Dataset:
+    """A sheet whose columns have kinds. Its batches hold numbers, or text without outer spaces."""
+
+    def __init__(self, sheet: Sheet, options: Input) -> None:
+        if sheet.head.is_empty():
+            raise ValueError("The input has no rows of data.")
+        self._sheet, self._options = sheet, options
+        self.kinds = find_kinds(sheet, as_is=options.as_is)
+        self.categories = match_all(options.categories, sheet.names, "--categories")
+        self.kinds |= dict.fromkeys(self.categories, Kind.TEXT)
+        self._named_label = options.label and self.find(options.label, "--label")
+        self._reasons: dict[str, str] = {}
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows of data, once they have been read."""
+        return self._pass.n_rows
+
+    def find(self, typed: str, option: str) -> str:
+        """Match the name of a column."""
+        return match(typed, self.kinds, option)
+
+    def variables(self, *, besides: Collection[str] = (), text: bool = False) -> list[str]:
+        """Choose those that --columns names, or else all numbers, less those in --exclude.
+
+        With `text`, columns of text may be named too, in --columns or --categories.
+        """
+        named = match_all(self._options.columns, self.kinds, "--columns")
+        excluded = match_all(self._options.exclude, self.kinds, "--exclude")
+        if named:
+            self._reasons = dict.fromkeys(self.kinds, "not in --columns")
+        self._reasons |= dict.fromkeys(excluded, "in --exclude")
+        usual = [
+            name
+            for name, kind in self.kinds.items()
+            if name != self._named_label
+            and (kind is Kind.NUMBERS or (text and name in self.categories))
+        ]
+        chosen = [name for name in named or usual if name not in {*excluded, *besides}]
+        if not chosen:
+            found = "; ".join(self._left_out(besides))
+            raise ValueError(f"The input has no columns of numbers to use.\nIt has {found}.")
+        self.require_numbers(name for name in chosen if not text or self.kinds[name] is Kind.EMPTY)
+        return chosen
+
+    def require_numbers(self, names: Iterable[str]) -> None:
+        """Refuse a column of text, or an empty one."""
+        for name in names:
+            if self.kinds[name] is Kind.EMPTY:
+                raise ValueError(f"Column {name!r} is empty. Leave it out.")
+            if self.kinds[name] is Kind.TEXT:
+                cells = self._sheet.head[name].cast(pl.String)
+                row = self._sheet.notation.read(cells).stray
+                such = "" if row is None else f", such as {_quoted(cells[row])}"
+                raise ValueError(f"Column {name!r} must hold numbers, but has text{such}.")
+
+    def label(self, used: Collection[str]) -> str | None:
+        """Choose the column that names the rows: the first in which few cells repeat."""
+        for name, kind in () if self._named_label else self.kinds.items():
+            if kind in (Kind.TEXT, Kind.ROW_NUMBERS) and name not in used:
+                cells = self._sheet.head[name]
+                if 2 * cells.n_unique() > cells.len():
+                    return name
+        return self._named_label or None
+
+    def batches(self, names: Sequence[str], *, labelled: bool = False) -> Iterator[pl.DataFrame]:
+        """Read the named columns, and `LABEL` if asked. A stray cell is an error."""
+        numeric = [name for name in names if self.kinds[name] is not Kind.TEXT]
+        self._pass = _Pass(numeric, np.zeros(len(numeric)), np.zeros(len(numeric)))
+        label = self.label(names) if labelled else None
+        filled = (b for b in self._sheet.batches(set(numeric) - {label}) if not b.is_empty())
+        for cells, following in pairwise(chain(filled, [None])):
+            assert cells is not None
+            if not self._options.as_is:
+                cells = self._without_footer(cells) if following is None else cells
+                self._refuse_subtotals(cells)
+            columns = self._numbers(cells)
+            columns |= {name: _text(cells[name]) for name in names if name not in columns}
+            batch = pl.DataFrame([columns[name] for name in names])
+            self._pass.incomplete |= {column.name: None for column in batch if column.has_nulls()}
+            if labelled:
+                positions = pl.int_range(1, cells.height + 1, eager=True) + self.n_rows
+                batch = batch.with_columns(_text(cells[label] if label else positions).alias(LABEL))
+            self._pass.n_rows += batch.height
+            yield batch
+        if not self.n_rows:
+            raise ValueError("The input has no rows of data.")
+
+    def load(self, names: Sequence[str], *, labelled: bool = False) -> pl.DataFrame:
+        """Read all rows into memory."""
+        batches = tracked(self.batches(names, labelled=labelled))
+        return pl.concat(batches, how="vertical_relaxed", rechunk=True)
+
+    def account(self, used: Sequence[str], n_incomplete: int = 0) -> list[str]:
+        """Say which columns and how many rows were used, and what was left out and why."""
+        notes = [f"Data: {EXAMPLES[name]}." for name in EXAMPLES if name == self._options.example]
+        notes += [*self._sheet.notes, *self._pass.notes]
+        if signs := self._pass.signs:
+            dropped = listed(sorted(set(signs.values())))
+            notes.append(f"Read {listed(list(signs))} as written, without the {dropped}.")
+        rows = count(self.n_rows - n_incomplete, "row")
+        notes.append(f"Used {rows} and {count(len(used), 'column')}: {listed(used)}.")
+        if n_incomplete:
+            rows, where = count(n_incomplete, "row"), listed(self.incomplete_columns())
+            notes.append(f"Left out {rows} with missing cells, in {where}.")
+        return notes + [f"Left out {group}." for group in self._left_out(used)]
+
+    def incomplete_columns(self) -> list[str]:
+        """List the columns that were read with missing cells."""
+        return list(self._pass.incomplete)
+
+    def _left_out(self, used: Collection[str]) -> list[str]:
+        groups: dict[str, list[str]] = {}
+        skipped = set(used)
+        for name, kind in self.kinds.items():
+            if name not in skipped and not (kind is Kind.EMPTY and name in self._sheet.unnamed):
+                reason = "not asked for" if kind is Kind.NUMBERS else kind.value
+                reason = "row labels" if name == self._named_label else reason
+                groups.setdefault(self._reasons.get(name, reason), []).append(name)
+        return [f"{listed(names)} ({reason})" for reason, names in groups.items()]
+
+    def _numbers(self, cells: pl.DataFrame) -> dict[str, pl.Series]:
+        """Convert the numeric columns, and add up each."""
+        state, notation = self._pass, self._sheet.notation
+        readings = {name: notation.read(cells[name]) for name in state.numeric}
+        if strays := [(x.stray, name) for name, x in readings.items() if x.stray is not None]:
+            row, name = min(strays, key=lambda stray: stray[0])
+            cell = str(cells[name][row]).strip()
+            raise ValueError(f"{self._address(cells, row, name)} {notation.complaint(cell)}")
+        for name, reading in readings.items():
+            for sign, row in reading.signs.items():
+                if (usual := state.signs.setdefault(name, sign)) != sign:
+                    raise ValueError(
+                        f"{self._address(cells, row, name)} is not in {usual}, as other cells are."
+                        "\nWrite the whole column in one unit."
+                    )
+        state.sums += [reading.total for reading in readings.values()]
+        state.counts += [reading.values.count() for reading in readings.values()]
+        return {name: reading.values for name, reading in readings.items()}
+
+    def _without_footer(self, cells: pl.DataFrame) -> pl.DataFrame:
+        state, notation = self._pass, self._sheet.notation
+        tail = min(footer.SEARCHED_ROWS, cells.height)
+        columns = [notation.read(cells[name]).values for name in state.numeric]
+        found = footer.find_footer(
+            cells.tail(tail).drop(LINE),
+            np.array([c.tail(tail).to_numpy() for c in columns], float).reshape(-1, tail).T,
+            state.sums + [column.head(-tail).sum() for column in columns],
+            state.counts + [column.head(-tail).count() for column in columns],
+            notation,
+        )
+        end = cells.height - len(found)
+        state.notes += [
+            f"Left out {self._place(cells, row)} ({what} under the table; --as-is keeps it)."
+            for row, what in enumerate(found, end)
+        ]
+        return cells.head(end)
+
+    def _refuse_subtotals(self, cells: pl.DataFrame) -> None:
+        first = next((name for name, kind in self.kinds.items() if kind is Kind.TEXT), None)
+        if first is not None and cells[first].dtype == pl.String:
+            for row in cells[first].str.contains(footer.TOTAL).arg_true().head(1):
+                raise ValueError(
+                    f"{self._place(cells, row).capitalize()} is called {_quoted(cells[first][row])}"
+                    ", and may add up other rows.\nRemove such rows, or pass --as-is if it is data."
+                )
+
+    def _address(self, cells: pl.DataFrame, row: int, name: str) -> str:
+        cell = _quoted(str(cells[name][row]).strip())
+        return f"{self._place(cells, row).capitalize()}, column {name!r}: {cell}"
+
+    def _place(self, cells: pl.DataFrame, row: int) -> str:
+        return f"{self._sheet.place} {cells[LINE][row]:,}"
+
+
+def tracked(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Show a progress bar if the batches take long."""
+    with Progress().track(None, "rows") as advance:
+        for batch in batches:
+            yield batch
+            advance(batch.height)
+
+
+def count_incomplete(frame: pl.DataFrame) -> int:
+    """Count the rows that have a missing cell."""
+    gaps = frame[[column.name for column in frame if column.has_nulls()]]
+    return gaps.height - gaps.drop_nulls().height
+
+
+def _text(cells: pl.Series) -> pl.Series:
+    if cells.dtype.is_float():
+        cells = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return cells.cast(pl.String).str.strip_chars().str.normalize("NFC").replace("", None)
+
+
+def _quoted(cell: str) -> str:
+    return repr(cell if len(cell) <= _LONGEST_QUOTED_CELL else f"{cell[:_LONGEST_QUOTED_CELL]}...")

@@ -1,0 +1,113 @@
+"""Finding the row of column names under titles, export details and group headings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from semiaxis._backend import Array
+from semiaxis._cli.reading.numbers import Notation
+from semiaxis._cli.reading.sheet import numbered
+
+SEARCHED_ROWS = 200
+"""The header is looked for in this many rows, not counting blank ones."""
+
+Record = tuple[int, list[str]]
+"""The line on which a row begins, and its cells without the spaces around them."""
+
+
+@dataclass(frozen=True)
+class Header:
+    """The names of the columns, and the line on which the data begins."""
+
+    names: list[str]
+    unnamed: set[str]
+    first_line: int
+    notes: list[str]
+
+
+def find_header(rows: Sequence[Record], line: int | None, notation: Notation, place: str) -> Header:
+    """Find the header among the first rows that are not blank, unless `line` gives it."""
+    if not rows:
+        raise ValueError("The input is empty.")
+    if line == 0:
+        return Header(numbered(len(rows[0][1])), set(), rows[0][0], [])
+    lines = [number for number, _ in rows]
+    if line is not None and line not in lines:
+        raise ValueError(f"--header {line} must be a {place} of names near the top, but is blank.")
+    top, first = _search(rows, notation, place) if line is None else (lines.index(line), 0)
+    first = max(first, top + 1)
+    if first == len(rows):
+        raise ValueError(f"The input has no rows of data under the header on {place} {lines[top]}.")
+    notes = []
+    if top and line is None:
+        notes.append(f"Took {place} {lines[top]} as the header, and left out the text above it.")
+    notes += [f"Left out {place} {n}: it holds units, not numbers." for n in lines[top + 1 : first]]
+    cells = [" ".join(cell.split()) for cell in rows[top][1]]
+    names = _unique([cell or name for cell, name in zip(cells, numbered(len(cells)), strict=True)])
+    pairs = list(zip(cells, names, strict=True))
+    notes += [f"Called another column {a!r} {b!r}." for a, b in pairs if a and a != b]
+    return Header(names, {name for cell, name in pairs if not cell}, lines[first], notes)
+
+
+def _search(rows: Sequence[Record], notation: Notation, place: str) -> tuple[int, int]:
+    """Give the positions of the header and of the first row that is not part of it."""
+    cells, is_number, is_word = _classify(rows, notation)
+    body = slice(len(rows) // 2, None)
+    numeric = is_number[body].sum(axis=0) > is_word[body].sum(axis=0)
+    n_filled = (cells != "").sum(axis=1)
+    wide = 2 * n_filled > np.median(n_filled[body])
+    if cells.shape[1] > 1 and (n_filled > 1).any():
+        wide &= n_filled > 1
+    numbers, words = is_number[:, numeric].sum(axis=1), is_word[:, numeric].sum(axis=1)
+
+    # One row with a number may be "Rows, 77" in a preamble. Two that are alike begin the data.
+    is_data = wide & (numbers > words)
+    end = next((i for i in range(len(rows) - 1) if is_data[i] and is_data[i + 1]), len(rows))
+    naming = [i for i in range(end) if wide[i] and words[i] > numbers[i]]
+    if not naming:
+        top = int(wide.argmax())
+        if numbers[top] and not words[top] and not _are_years(cells[top, numeric]):
+            raise ValueError(
+                f"{place.capitalize()} {rows[top][0]} has numbers where the column names should be."
+                f"\nPass --header {rows[top][0]} if they are the names, or --header 0 for none."
+            )
+        return top, 0
+
+    def merit(i: int) -> tuple[int, bool]:
+        """Units and group headings repeat themselves, and a gap often ends a preamble."""
+        return len(set(cells[i, numeric]) - {""}), i > 0 and rows[i][0] > rows[i - 1][0] + 1
+
+    top = max(naming, key=merit)
+    units = (numbers == 0) & (words > 0) & (numeric.sum() > 1)
+    return top, next((i for i in range(top + 1, len(rows)) if not units[i]), 0)
+
+
+def _classify(rows: Sequence[Record], notation: Notation) -> tuple[Array, Array, Array]:
+    """Lay the cells out in a grid, and mark the numbers and the words."""
+    width = max(len(cells) for _, cells in rows)
+    flat = [cell for _, cells in rows for cell in cells + [""] * (width - len(cells))]
+    found = notation.survey(pl.Series(flat, dtype=pl.String))
+    is_number = (found["point"].is_not_null() | found["comma"].is_not_null()).to_numpy()
+    is_word = ~is_number & ~found["missing"].to_numpy()
+    grid = np.array(flat, dtype=object)
+    return grid.reshape(-1, width), is_number.reshape(-1, width), is_word.reshape(-1, width)
+
+
+def _are_years(cells: Sequence[str]) -> bool:
+    years = [int(cell) for cell in cells if cell.isdecimal() and 1900 <= int(cell) <= 2100]
+    steps = {later - earlier for earlier, later in pairwise(years)}
+    return len(years) == len(cells) and len(steps) == 1 and steps != {0}
+
+
+def _unique(names: list[str]) -> list[str]:
+    taken: dict[str, int] = {}
+    for name in names:
+        fresh = name
+        while fresh in taken:
+            taken[name] += 1
+            fresh = f"{name}_{taken[name]}"
+        taken[fresh] = 1
+    return list(taken)

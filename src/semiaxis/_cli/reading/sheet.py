@@ -1,0 +1,63 @@
+"""What the reader of each format gives: named columns of cells, in batches."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator
+
+import polars as pl
+
+from semiaxis._cli.reading.numbers import Notation
+
+LINE = "\0line"
+"""The column of a batch that says where each row is in the file."""
+
+HEAD_CELLS = 100_000
+"""How many cells at the top of a table decide what kind each column is."""
+_LEAST_HEAD_ROWS = 50
+
+
+class Sheet(ABC):
+    """A table whose cells have not been judged yet.
+
+    Attributes
+    ----------
+    names
+        The columns, with no name twice.
+    unnamed
+        Those of them whose names were made up, since the header has a gap there.
+    head
+        The first rows, as a batch.
+    place
+        What to call a position in the file: "line" or "row".
+    notes
+        What was left out or assumed on the way to the table.
+    """
+
+    names: list[str]
+    unnamed: Collection[str] = ()
+    head: pl.DataFrame
+    notation: Notation
+    place = "row"
+    notes: list[str]
+
+    @abstractmethod
+    def batches(self, numeric: Collection[str] = ()) -> Iterator[pl.DataFrame]:
+        """Yield all columns and then `LINE`, from the first row on.
+
+        A column is text or numbers. Those in `numeric` may come as numbers even if they are stored
+        as text, but only where `notation` would read them as the same numbers.
+        """
+
+
+def head_rows(n_columns: int) -> int:
+    """Count the rows of the head."""
+    return max(HEAD_CELLS // max(n_columns, 1), _LEAST_HEAD_ROWS)
+
+
+def numbered(n_columns: int) -> list[str]:
+    """Name the columns of a table that has no header."""
+    return [f"x{position}" for position in range(1, n_columns + 1)]
+
+
+def line_numbers(first: int) -> pl.Expr:
+    """Make the column `LINE` for rows that take one line each."""
+    return (pl.int_range(pl.len()) + first).alias(LINE)
