@@ -1,0 +1,1 @@
+"""Ways to judge a subset of variables."""

@@ -1,0 +1,100 @@
+"""What the linear and logistic scores share: aliasing, penalties and a fitted model."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from semiaxis._backend import Array, Backend
+from semiaxis._data.block import Block
+from semiaxis._selection.scores.base import Score
+from semiaxis._selection.scores.design import Design
+from semiaxis._selection.space import Space
+from semiaxis._selection.target import require_rows, require_variation
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """The function ``level + (x - anchor) @ slopes``, which stays exact under large offsets."""
+
+    anchor: Array
+    slopes: Array
+    level: float
+    separated: bool = False
+    """Whether the likelihood has no maximum, since some rows' classes are predicted perfectly."""
+
+    @classmethod
+    def of(
+        cls, design: Design, used: Array, slopes: Array, level: float, **more: bool
+    ) -> "Predictor":
+        """Convert from the design's columns, centred and of length 1, to the data's units."""
+        columns, mean = design.columns[used], design.marginals.mean
+        spread = np.zeros(len(design.norms) - 1)
+        spread[columns] = slopes / design.norms[columns]
+        return cls(mean.anchor[:-1], spread, float(level - mean.remainder[:-1] @ spread), **more)
+
+    @property
+    def intercept(self) -> float:
+        """The value at zero."""
+        return float(self.level - self.anchor @ self.slopes)
+
+    def kernel(self, backend: Backend) -> Callable[[Block], Array]:
+        """Make the kernel that evaluates the function, as one column of float64."""
+        anchor, slopes = backend.adopt(self.anchor), backend.adopt(self.slopes[None, :])
+        return lambda block: block.shifted(anchor, "float64").project(slopes) + self.level
+
+
+class RegressionScore(Score):
+    """A model with an intercept, and a coefficient for each column that is not aliased."""
+
+    def __init__(self, space: Space, design: Design, criterion: str) -> None:
+        super().__init__(space)
+        self.design, self.name, self.n_rows = design, criterion, design.marginals.count
+        require_rows(self.n_rows, 3)
+        require_variation(not design.varies[-1])
+        if len(design.columns) > self.most_rank and not space.limited:
+            raise ValueError(
+                f"X has {len(design.columns):,} columns but only {self.n_rows:,.0f} rows, so some "
+                "subset fits any y exactly. Limit the size with n_features_to_select or "
+                "max_features, well below the number of rows."
+            )
+
+    @property
+    def most_rank(self) -> float:
+        """The most coefficients that leave a degree of freedom, after the intercept."""
+        return self.n_rows - 2
+
+    @abstractmethod
+    def predictor(self, subset: Array) -> Predictor:
+        """Fit a subset to all rows."""
+
+    def trimmed(self, subsets: Array) -> Array:
+        """Drop the variables that are constant or aliased."""
+        return self.design.present(self.design.solve(subsets)[1])
+
+    def fullest(self) -> Array:
+        """Make the largest subset, if there are the rows to fit it."""
+        if len(self.design.columns) > self.most_rank:
+            raise ValueError(
+                f"search='backward' starts from all {len(self.design.columns):,} columns, which "
+                f"{self.n_rows:,.0f} rows cannot fit. Use search='stepwise' or 'forward'."
+            )
+        return super().fullest()
+
+    def ranks(self, subsets: Array, used: Array) -> Array:
+        """Count the coefficients of each subset, or give -1 if one of its variables has none."""
+        return np.where((self.design.present(used) == subsets).all(axis=1), used.sum(axis=1), -1)
+
+    def feasible(self, ranks: Array) -> Array:
+        """Tell which subsets can be chosen."""
+        return (ranks >= 0) & (ranks <= self.most_rank)
+
+    def penalised(self, deviances: Array, ranks: Array) -> Array:
+        """Add the penalty of AIC or BIC to minus twice the log-likelihood."""
+        return deviances + (ranks + 1) * (2.0 if self.name == "aic" else np.log(self.n_rows))
+
+    def full_fit(self) -> tuple[float, int]:
+        """Find the squared error and the rank of all columns together."""
+        errors, used = self.design.solve(np.ones((1, self.space.n_variables), dtype=bool))
+        return errors[0], int(used.sum())

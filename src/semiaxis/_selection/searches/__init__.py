@@ -1,0 +1,1 @@
+"""Ways to move among subsets. Each works with any score."""

@@ -1,0 +1,341 @@
+"""Choosing the columns that predict a target best: a search times a score."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
+from itertools import compress
+from math import isfinite
+from numbers import Real
+from typing import Any, Self
+
+from sklearn.base import is_classifier
+from sklearn.utils import get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from semiaxis._backend import HOST, Array, backend_of
+from semiaxis._data.block import Block
+from semiaxis._data.features import require_fitted_columns
+from semiaxis._data.frame import is_frame, is_real
+from semiaxis._data.inputs import as_source, open_source
+from semiaxis._data.labels import list_labels
+from semiaxis._data.table import Table, label_text
+from semiaxis._pca.options import _seed, require_one_of
+from semiaxis._selection.base import Selector, describe_columns
+from semiaxis._selection.folds import make_splits
+from semiaxis._selection.gather import gather
+from semiaxis._selection.options import as_count
+from semiaxis._selection.scores import linear, logistic
+from semiaxis._selection.scores.base import Score
+from semiaxis._selection.scores.wrapper import WrapperScore
+from semiaxis._selection.searches.exhaustive import exhaustive
+from semiaxis._selection.searches.genetic import genetic
+from semiaxis._selection.searches.greedy import backward, forward, stepwise
+from semiaxis._selection.searches.record import Record
+from semiaxis._selection.space import Space
+from semiaxis._selection.target import as_target, require_rows, require_variation
+from semiaxis._selection.training import Training
+
+Names = Sequence[Hashable] | None
+
+_MODELS = {
+    "linear": (linear.LinearScore, linear.CRITERIA),
+    "logistic": (logistic.LogisticScore, logistic.CRITERIA),
+}
+
+_SEPARATED = (
+    "The chosen columns separate the classes, so the likelihood has no maximum: the score is its "
+    "limit, and the coefficients give only a direction."
+)
+
+
+class SubsetSelector(Selector):
+    """Search for the subset of columns with which a model scores best.
+
+    Parameters
+    ----------
+    model : "linear", "logistic" or a scikit-learn estimator
+        The built-in models have an intercept, and work where the data lives. An estimator is
+        cross-validated on the host.
+    search : {"stepwise", "forward", "backward", "exhaustive", "genetic"}
+        "stepwise" goes forward, and drops variables whenever that beats the best smaller subset.
+        "exhaustive" is exact, and refuses a search that is too large.
+    criterion : {"bic", "aic", "cp", "adjusted_r2", "cv"}
+        How a built-in model is judged. "cv" is the held-out mean squared error or log loss.
+        "cp" and "adjusted_r2" are for the linear model.
+    n_features_to_select : int, optional
+        The size of the subset, with those in `keep`. A group counts as one.
+    keep : list of names or positions, optional
+        Columns or groups that every subset has.
+    feature_groups : mapping of name to list of columns, or list of such lists, optional
+        Columns that move together, such as `DummyEncoder.feature_groups_`.
+    cv : int, splitter or list of splits
+        The folds, as in scikit-learn, for an estimator and for ``criterion="cv"``.
+    scoring : str or callable, optional
+        How an estimator is judged, as in scikit-learn.
+    target_score : float, optional
+        Stop at a score this good, and choose the smallest subset that was found to reach it.
+    max_features : int, optional
+        The largest size allowed, if `n_features_to_select` does not fix it.
+    population_size, n_generations : int
+        The subsets in each generation of the genetic search, and the most generations.
+    n_jobs : int, optional
+        How many subsets an estimator is cross-validated on at once.
+    random_state : int or generator, optional
+        Seeds the genetic search, and an estimator that has no seed. None is repeatable too.
+    device : str, optional
+        Where a built-in model works on data from the host, such as "cuda".
+
+    Attributes
+    ----------
+    support_ : NumPy array of bool, of shape (p,)
+        Which columns were chosen.
+    size_, score_ : int, float
+        The size and the score of the choice.
+    criterion_ : str
+        The name of the score.
+    subsets_, scores_ : dict
+        For each size that the search met, the columns of its best subset, and their score.
+    coef_ : array of shape (p,)
+        The slopes of a built-in model, with 0 for the columns that were left out.
+    intercept_ : float
+    classes_ : NumPy array of shape (2,)
+        The labels for the logistic model, which gives the log-odds of the second.
+    separated_ : bool
+        Whether the logistic likelihood has no maximum, since some rows are predicted perfectly.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> X = dict(zip("abc", rng.standard_normal((3, 100))))
+    >>> y = 2 * X["c"] - X["a"] + rng.standard_normal(100)
+    >>> selector = SubsetSelector().fit(X, y)
+    >>> selector.get_feature_names_out()
+    array(['a', 'c'], dtype=object)
+    """
+
+    def __init__(
+        self,
+        model: Any = "linear",
+        *,
+        search: str = "stepwise",
+        criterion: str = "bic",
+        n_features_to_select: int | None = None,
+        keep: Any = None,
+        feature_groups: Any = None,
+        cv: Any = 5,
+        scoring: Any = None,
+        target_score: float | None = None,
+        max_features: int | None = None,
+        population_size: int = 50,
+        n_generations: int = 100,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        device: Any = None,
+    ) -> None:
+        self.model = model
+        self.search = search
+        self.criterion = criterion
+        self.n_features_to_select = n_features_to_select
+        self.keep = keep
+        self.feature_groups = feature_groups
+        self.cv = cv
+        self.scoring = scoring
+        self.target_score = target_score
+        self.max_features = max_features
+        self.population_size = population_size
+        self.n_generations = n_generations
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.device = device
+
+    def fit(self, X: Any, y: Any = None, *, groups: Any = None) -> Self:
+        """Choose the columns of X that predict y.
+
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix, array on disk or Dask array, of shape (n, p)
+            For a built-in model, also batches of ``(X, y)``.
+        y : array of shape (n,)
+        groups : array of shape (n,), optional
+            Labels of the rows, for a splitter such as `GroupKFold`.
+        """
+        self._check_scoring()
+        search = self._search()
+        if not self._is_built_in():
+            score, names = self._wrapper_score(X, y, groups)
+            with HOST.active():
+                record = self._run(search, score, names)
+            return self._conclude(record, names)
+        data = Training.of(X, y, binary=self.model == "logistic", device=self.device)
+        rows, space = data.X, Space.of(self, data.X.labels)
+        with data.source.backend.active():
+            regression = _MODELS[self.model][0](data, space, self.criterion, self.cv, groups)
+            record = self._run(search, regression, rows.names)
+            predictor = regression.predictor(record.subsets[record.best_size()])
+        fitted = {
+            "coef_": rows.home.adopt(predictor.slopes.astype(rows.precision.width)),
+            "intercept_": predictor.intercept,
+            "_predictor": predictor,
+        }
+        if data.classes is not None:
+            fitted |= {"classes_": data.classes, "separated_": predictor.separated}
+        return self._conclude(record, rows.names, **fitted)
+
+    def summary(self) -> Table:
+        """Tabulate the best subset found of each size: its score and its columns."""
+        check_is_fitted(self)
+        columns = {
+            "score": list(self.scores_.values()),
+            "chosen": [size == self.size_ for size in self.scores_],
+            "columns": [", ".join(map(label_text, subset)) for subset in self.subsets_.values()],
+        }
+        notes = [f"Score: {self.criterion_}, {'higher' if self._maximise else 'lower'} is better."]
+        notes += [_SEPARATED] if getattr(self, "separated_", False) else []
+        if not self._reached_target:
+            notes.append("No subset reached target_score, so the best was chosen.")
+        return Table.of(columns, self.scores_, index_name="size", notes=notes)
+
+    def _is_built_in(self) -> bool:
+        return isinstance(self.model, str)
+
+    def _is_logistic(self) -> bool:
+        return self._is_built_in() and self.model == "logistic"
+
+    @available_if(_is_built_in)
+    def predict(self, X: Any) -> Array:
+        """Predict y from all the columns that `fit` saw. Classes that are text come in NumPy."""
+        values = self._apply(X, lambda xp, linear: linear)[:, 0]
+        if not hasattr(self, "classes_"):
+            return values
+        if hasattr(values, "dask"):
+            return values.map_blocks(_labels, self.classes_, dtype=self.classes_.dtype)
+        return _labels(values, self.classes_)
+
+    @available_if(_is_logistic)
+    def predict_proba(self, X: Any) -> Array:
+        """Find the probability of each of `classes_`, in shape (n, 2)."""
+        return self._apply(
+            X, lambda xp, odds: 1 / (1 + xp.exp(xp.concat([odds, -odds], axis=1))), 2
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        if hasattr(self.model, "__sklearn_tags__"):
+            tags.input_tags.sparse = get_tags(self.model).input_tags.sparse
+        # An estimator has already said whether it takes the cells, and it may be a pipeline.
+        tags.input_tags.allow_nan = not self._is_built_in()
+        return tags
+
+    def _check_scoring(self) -> None:
+        target = self.target_score
+        if target is not None and not (isinstance(target, Real) and isfinite(target)):
+            raise ValueError(f"target_score={target!r} is not valid. Pass a finite number or None.")
+        if self._is_built_in():
+            require_one_of("model", self.model, tuple(_MODELS))
+            require_one_of("criterion", self.criterion, _MODELS[self.model][1])
+            if self.scoring is not None:
+                raise ValueError(
+                    f"scoring={self.scoring!r} is for an estimator, but model={self.model!r}. "
+                    "Use criterion, or pass a scikit-learn estimator as model."
+                )
+        elif isinstance(self.model, type) or not hasattr(self.model, "fit"):
+            raise TypeError(
+                f"model={self.model!r} is not valid. "
+                "Pass 'linear', 'logistic' or an instance of a scikit-learn estimator."
+            )
+        elif self.criterion not in ("bic", "cv"):
+            raise ValueError(
+                f"criterion={self.criterion!r} is for the built-in models. "
+                "An estimator is cross-validated: use scoring."
+            )
+
+    def _search(self) -> Callable[[Record], None]:
+        breeding = {
+            "population_size": as_count("population_size", self.population_size, 2),
+            "n_generations": as_count("n_generations", self.n_generations, 1),
+            "seed": _seed(self.random_state),
+        }
+        searches: dict[str, Callable[[Record], None]] = {
+            "stepwise": stepwise,
+            "forward": forward,
+            "backward": backward,
+            "exhaustive": exhaustive,
+            "genetic": partial(genetic, **breeding),
+        }
+        require_one_of("search", self.search, tuple(searches))
+        return searches[self.search]
+
+    def _wrapper_score(self, X: Any, y: Any, groups: Any) -> tuple[Score, Names]:
+        if isinstance(X, Mapping) or not (is_frame(X) or hasattr(X, "tocsr")):
+            source = as_source(X)
+            X, names = gather(source, "A scikit-learn estimator"), source.names
+        else:
+            names = describe_columns(X)[1]
+        n_rows, n_columns = X.shape
+        require_rows(n_rows, 2)
+        target = as_target(y, n_rows)
+        require_variation((target == target[0]).all())
+        splits = make_splits(self.cv, target, groups, stratified=is_classifier(self.model))
+        space = Space.of(self, names or range(n_columns))
+        return WrapperScore(X, target, space, self, splits, _seed(self.random_state)), names
+
+    def _run(self, search: Callable[[Record], None], score: Score, names: Names) -> Record:
+        record, space = Record(score, self.target_score), score.space
+        if space.n_kept and (lost := space.kept & ~score.trimmed(space.kept[None])[0]).any():
+            labels = [names[j] if names else j for j in space.columns(lost).tolist()]
+            raise ValueError(
+                f"keep has {list_labels('column', labels)}, which is constant or is explained by "
+                "the other kept columns. Leave it out of keep."
+            )
+        if self.search != "backward" and (self.search != "genetic" or space.fewest == space.n_kept):
+            record.meet(space.kept[None])
+        search(record)
+        if record.best_size() is None:
+            raise ValueError(
+                f"No subset of {space.fewest} variables can be fitted: too few columns vary "
+                "independently, or there are too few rows. Lower n_features_to_select or keep."
+            )
+        return record
+
+    def _conclude(self, record: Record, names: Names, **fitted: Any) -> Self:
+        score, space, size = record.score, record.space, record.best_size()
+        labels, sizes = names or range(len(space.owners)), sorted(record.subsets)
+        scores = {k: float(score.offset + score.sign * record.losses[k]) for k in sizes}
+        self._select(
+            record.subsets[size][space.owners],
+            names,
+            size_=size,
+            score_=scores[size],
+            criterion_=score.name,
+            scores_=scores,
+            subsets_={
+                k: tuple(compress(labels, record.subsets[k][space.owners].tolist())) for k in sizes
+            },
+            _maximise=score.sign < 0,
+            _reached_target=self.target_score is None or record.satisfied,
+            **fitted,
+        )
+        return self
+
+    def _apply(self, X: Any, link: Callable[[Any, Array], Array], n_columns: int = 1) -> Array:
+        check_is_fitted(self, "coef_")
+        with open_source(X, device=self.device) as source:
+            require_fitted_columns(self, source.n_columns, source.names)
+            backend, width = source.backend, source.precision.width
+            linear = self._predictor.kernel(backend)
+
+            def kernel(block: Block) -> Array:
+                values = linear(block)
+                # Multiplying by 0 carries an infinity through the link, to be refused.
+                return backend.cast(link(block.backend.xp, values) + 0 * values, width)
+
+            return source.map(kernel, n_columns, width, finite=True)
+
+
+def _labels(log_odds: Array, classes: Array) -> Array:
+    if not is_real(classes.dtype):
+        log_odds = HOST.adopt(log_odds)
+    backend = backend_of(log_odds)
+    return backend.xp.take(backend.adopt(classes), backend.cast(log_odds > 0, "int32"))
