@@ -28,10 +28,11 @@ def _file(text: str, *flags: str) -> Any:
 
 _INPUT_OPTIONS = {
     "file": Annotated[
-        Path | None, Argument(help="CSV, TSV, Excel, Parquet, .npy, or - for standard input.")
+        Path | None,
+        Argument(help="CSV, TSV, Excel, Parquet, .npy, or - for standard input.", metavar="FILE"),
     ],
     "example": Annotated[
-        str | None, Option(help=f"Data that comes with semiaxis: {', '.join(EXAMPLES)}.")
+        str | None, Option(help=f"Built-in data: {', '.join(EXAMPLES)}.", metavar="NAME")
     ],
     "columns": Annotated[list[str], _names("Use these columns.", "--columns", "-c")],
     "exclude": Annotated[list[str], _names("Leave these columns out.", "--exclude", "-x")],
@@ -193,7 +194,7 @@ def pca(
 @_reads_input
 def transform(
     *,
-    model: Annotated[Path, Argument(help="A model that `pca --save` wrote.")],
+    model: Annotated[Path, Argument(help="A model that `pca --save` wrote.", metavar="MODEL")],
     source: Input,
     output: Annotated[
         Path | None, _file("Write here, and not to the screen.", "--output", "-o")
@@ -220,18 +221,22 @@ def select(
         ),
     ] = None,
     criterion: Annotated[
-        Literal["bic", "aic", "cp", "adjusted_r2", "cv"], Option(help="How subsets are judged.")
-    ] = "bic",
+        Literal["bic", "aic", "cp", "adjusted_r2", "cv"] | None,
+        Option(help="How subsets are judged. [default: bic]"),
+    ] = None,
     size: Annotated[int | None, Option(help="The size of the subset.", metavar="N", min=1)] = None,
     keep: Annotated[list[str], _names("Columns that every subset has.")] = _NONE,
-    threshold: Annotated[float, Option(help="The filter's largest correlation.")] = 0.9,
+    threshold: Annotated[
+        float | None, Option(help="The filter's largest correlation. [default: 0.9]", metavar="R")
+    ] = None,
     task: _Task = "auto",
+    device: _Device = None,
     form: _Form = "table",
 ) -> None:
     """Choose a few of the columns."""
     from semiaxis._cli import selection
 
-    choice = selection.Choice(method, criterion, size, keep, threshold, task)
+    choice = selection.Choice(method, criterion, size, keep, threshold, task, device)
     selection.select(source, target, choice, form)
 
 

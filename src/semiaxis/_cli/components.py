@@ -13,7 +13,14 @@ import polars as pl
 
 import semiaxis as sx
 from semiaxis._cli.options import Format, Input
-from semiaxis._cli.output import notify, require_apart, show, write_csv
+from semiaxis._cli.output import (
+    first_columns,
+    notify,
+    require_apart,
+    show,
+    with_decimals,
+    write_csv,
+)
 from semiaxis._cli.reading.ahead import read_ahead
 from semiaxis._cli.reading.dataset import LABEL, Dataset, count_incomplete, tracked
 from semiaxis._cli.reading.files import open_dataset
@@ -21,7 +28,7 @@ from semiaxis._cli.words import count, listed
 from semiaxis._data.files import written_whole
 
 MOST_STREAMED_COLUMNS = 2048
-"""Batches are summed into a p x p matrix. Past this, solvers that need the whole table are better."""
+"""Batches are summed into a p x p matrix. Past this, the solvers for whole tables are better."""
 _SHOWN_COMPONENTS = 6
 
 
@@ -115,23 +122,17 @@ def _account(model: "sx.PCA", data: Dataset, names: Sequence[str]) -> list[str]:
 
 def _tables(model: "sx.PCA", view: View, *, every: bool) -> dict[str, sx.Table]:
     summary = model.summary()
+    summary = first_columns(summary, len(summary.columns))  # The notices say what its notes do.
     loadings = model.loadings(view.loadings, "varimax" if view.varimax else None)
-    columns, notes = len(summary.columns), list(loadings.notes)
-    shown = model.n_components_
     if view.form == "table":
-        columns -= bool(np.isnan(summary[:, "p_value"]).all())
-        if shown > _SHOWN_COMPONENTS and not every:
-            notes.append(
-                f"The first {_SHOWN_COMPONENTS} of {shown:,}. -k chooses how many to keep."
-            )
-            shown = _SHOWN_COMPONENTS
-    weights = np.asarray(loadings)[:, :shown]
-    tables = {
-        "summary": sx.Table(
-            np.asarray(summary)[:, :columns], summary.index, summary.columns[:columns]
-        ),
-        "loadings": sx.Table(weights, loadings.index, loadings.columns[:shown], notes=notes),
-    }
+        if np.isnan(summary[:, "p_value"]).all():
+            summary = first_columns(summary, summary.columns.index("p_value"))
+        if (k := model.n_components_) > _SHOWN_COMPONENTS and not every:
+            note = f"The first {_SHOWN_COMPONENTS} of {k:,}. -k chooses how many to keep."
+            loadings = first_columns(loadings, _SHOWN_COMPONENTS, note)
+        fixed = summary.columns if model.scale else summary.columns[1:]
+        summary, loadings = with_decimals(summary, 4, fixed), with_decimals(loadings, 4)
+    tables = {"summary": summary, "loadings": loadings}
     return {name: table for name, table in tables.items() if view.only in (None, name)}
 
 

@@ -6,10 +6,11 @@ import math
 import os
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Hashable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
 import polars as pl
 
 from semiaxis._cli.options import STANDARD_INPUT, Format
@@ -45,6 +46,23 @@ def show(tables: Mapping[str, Table], notes: Iterable[str], form: Format) -> Non
         csv.writer(sys.stdout, lineterminator="\n").writerows(
             [inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
         )
+
+
+def first_columns(table: Table, n: int, *notes: str) -> Table:
+    """Cut a table of numbers to `n` columns, with these notes in place of its own."""
+    return Table(np.asarray(table)[:, :n], table.index, table.columns[:n], notes=notes)
+
+
+def with_decimals(table: Table, places: int, columns: Container[Hashable] | None = None) -> Table:
+    """Write shares, weights or correlations to fixed places, so that people can compare them."""
+
+    def written(row: Hashable, column: Hashable) -> Any:
+        cell = table[row, column]
+        fixed = (columns is None or column in columns) and math.isfinite(cell)
+        return f"{cell:z.{places}f}" if fixed else cell
+
+    cells = {column: [written(row, column) for row in table.index] for column in table.columns}
+    return Table.of(cells, table.index, index_name=table.index_name, notes=table.notes)
 
 
 def write_csv(batches: Iterable[pl.DataFrame], file: BinaryIO) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import semiaxis as sx
 from semiaxis._backend.inventory import libraries
 from semiaxis._cli.options import Format, Input
-from semiaxis._cli.output import show
+from semiaxis._cli.output import show, with_decimals
 from semiaxis._cli.reading.dataset import Dataset, count_incomplete
 from semiaxis._cli.reading.files import open_dataset
 from semiaxis._cli.reading.names import match_all
@@ -36,7 +36,7 @@ def corr(source: Input, form: Format, **options: Any) -> None:
         if n_incomplete:
             rows = count(n_incomplete, "row")
             notes.append(f"Cells are missing in {rows}. Each pair uses the rows that have both.")
-    show({"correlations": table}, notes, form)
+    show({"correlations": with_decimals(table, 3) if form == "table" else table}, notes, form)
 
 
 def pivot(

@@ -19,6 +19,8 @@ from semiaxis._data.progress import Progress
 LABEL = "\0label"
 """The column of a batch that names each row."""
 
+MOST_GUESSED_LEVELS = 20
+"""Text with more levels is a category only if an option says so."""
 _LONGEST_QUOTED_CELL = 40
 
 
@@ -60,7 +62,7 @@ class Dataset:
     def variables(self, *, besides: Collection[str] = (), text: bool = False) -> list[str]:
         """Choose those that --columns names, or else all numbers, less those in --exclude.
 
-        With `text`, columns of text may be named too, in --columns or --categories.
+        With `text`, text may be named too, and text with few levels is chosen like numbers.
         """
         named = match_all(self._options.columns, self.kinds, "--columns")
         excluded = match_all(self._options.exclude, self.kinds, "--exclude")
@@ -71,7 +73,7 @@ class Dataset:
             name
             for name, kind in self.kinds.items()
             if name != self._named_label
-            and (kind is Kind.NUMBERS or (text and name in self.categories))
+            and (kind is Kind.NUMBERS or (text and self._is_category(name)))
         ]
         chosen = [name for name in named or usual if name not in {*excluded, *besides}]
         if not chosen:
@@ -112,14 +114,17 @@ class Dataset:
                 cells = self._without_footer(cells) if following is None else cells
                 self._refuse_subtotals(cells)
             columns = self._numbers(cells)
-            columns |= {name: _text(cells[name]) for name in names if name not in columns}
+            columns |= {name: as_text(cells[name]) for name in names if name not in columns}
             batch = pl.DataFrame([columns[name] for name in names])
             self._pass.incomplete |= {column.name: None for column in batch if column.has_nulls()}
             if labelled:
                 positions = pl.int_range(1, cells.height + 1, eager=True) + self.n_rows
-                batch = batch.with_columns(_text(cells[label] if label else positions).alias(LABEL))
+                batch = batch.with_columns(
+                    as_text(cells[label] if label else positions).alias(LABEL)
+                )
             self._pass.n_rows += batch.height
-            yield batch
+            if batch.height:
+                yield batch
         if not self.n_rows:
             raise ValueError("The input has no rows of data.")
 
@@ -145,6 +150,12 @@ class Dataset:
     def incomplete_columns(self) -> list[str]:
         """List the columns that were read with missing cells."""
         return list(self._pass.incomplete)
+
+    def _is_category(self, name: str) -> bool:
+        if name in self.categories or self.kinds[name] is not Kind.TEXT:
+            return name in self.categories
+        cells = self._sheet.head[name]
+        return 2 <= cells.n_unique() <= min(MOST_GUESSED_LEVELS, cells.len() // 2)
 
     def _left_out(self, used: Collection[str]) -> list[str]:
         groups: dict[str, list[str]] = {}
@@ -224,7 +235,8 @@ def count_incomplete(frame: pl.DataFrame) -> int:
     return gaps.height - gaps.drop_nulls().height
 
 
-def _text(cells: pl.Series) -> pl.Series:
+def as_text(cells: pl.Series) -> pl.Series:
+    """Write a column as the names of categories or of rows."""
     if cells.dtype.is_float():
         cells = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     return cells.cast(pl.String).str.strip_chars().str.normalize("NFC").replace("", None)

@@ -128,7 +128,7 @@ class Notation:
         values = values.scatter(rows, found["value"])
         if "%" in signs:  # Beside 12%, a bare 0.12 may or may not be the same.
             bare = (values != 0) & values.is_finite() & ~cells.str.contains("%", literal=True)
-            signs |= {"": row for row in bare.arg_true().head(1)}
+            signs.update(("", row) for row in bare.arg_true().head(1))
         return values, list(strays.head(1)), signs
 
     def _value(self) -> pl.Expr:
