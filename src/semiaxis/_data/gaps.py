@@ -22,9 +22,11 @@ class Tally:
 
     rows: int = 0
     cells: int = 0
+    weight: float = 0.0
+    """The number of cells again, with each counted as often as its row."""
 
     def __add__(self, other: "Tally") -> "Tally":
-        return Tally(self.rows + other.rows, self.cells + other.cells)
+        return Tally(self.rows + other.rows, self.cells + other.cells, self.weight + other.weight)
 
 
 NO_GAPS = Tally()
@@ -80,8 +82,10 @@ class Survey:
         complete, tally = np.zeros(source.n_rows, bool), Tally()
         for start, counts in pieces:
             counts = HOST.adopt(counts)
-            complete[start : start + len(counts)] = counts == 0
-            tally += Tally(int(np.count_nonzero(counts)), int(counts.sum()))
+            rows, cells = slice(start, start + len(counts)), int(counts.sum())
+            weight = cells if source.weights is None else counts @ source.weights[rows]
+            complete[rows] = counts == 0
+            tally += Tally(int(np.count_nonzero(counts)), cells, float(weight))
         weights, means = HOST.adopt(observed.weights), HOST.adopt(observed.means)
         return cls(tally, Observed(weights, means), complete)
 
@@ -113,7 +117,7 @@ def complete_or_survey(source: Source, job: Callable[[Source], T]) -> T | Survey
 
 
 class View(Source):
-    """A source whose blocks are those of another, changed on their way to the kernel."""
+    """A source that hands its work to another. Subclasses change the blocks on the way."""
 
     def __init__(self, base: Source) -> None:
         super().__init__(base._n_rows, base.n_columns, base.precision, base.home, base.names)
@@ -126,6 +130,12 @@ class View(Source):
     def base(self) -> Source:
         """The other source, working where this one does."""
         return self._base.replace(backend=self.backend)
+
+    def sample(self, size: int) -> Array:
+        return self.base.sample(size)
+
+    def reduce(self, kernel: Callable[[Block], T], merge: Callable[[T, T], T], **options: Any) -> T:
+        return self.base.reduce(kernel, merge, **options)
 
     def map(
         self, kernel: Callable[[Block], Array], n_columns: int, width: Width, **options: Any

@@ -1,145 +1,27 @@
-"""Filling missing cells with their column's mean, or with what the rest of their row predicts."""
+"""Views of a source with its missing cells filled in."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import log, pi
 from typing import Any, TypeVar
 
 import numpy as np
 
-from semiaxis._backend import HOST, Array, Backend, Width, backend_of
+from semiaxis._backend import HOST, Array, Width
 from semiaxis._data.block import Block
 from semiaxis._data.gaps import View
-from semiaxis._data.schedule import split
 from semiaxis._data.source import Axis, Source
-from semiaxis._pca.model import Model
-from semiaxis._pca.projection import inverse_or_zero
+from semiaxis._pca.filler import Filler
 
 T = TypeVar("T")
-
-_LEAST_NOISE = 1e-9
-"""A share of the smallest variance. A row with too few cells then still has one best filling."""
-_LEAST_RIDGE = 1e-12
-_WORK_BYTES = 2**25
-"""The size of the rows' k x k systems that are held at once, and of the table that forms them."""
-
-
-@dataclass(frozen=True)
-class Filler:
-    """Predicts missing cells as their mean given the others, under probabilistic PCA.
-
-    With components V, of which the observed columns are Vo, a row's cells xo have the factors z
-    that solve ``(Vo @ Vo.T + diag(ridge)) @ z = Vo @ xo``. Without components, it fills in means.
-    """
-
-    center: Array
-    components: Array
-    multipliers: Array
-    ridge: Array
-    noise: float = 1.0
-
-    @classmethod
-    def of_means(cls, means: Array) -> "Filler":
-        """Fill in these means, which are on the host."""
-        return cls(means, np.zeros((0, len(means))), np.ones(len(means)), np.zeros(0))
-
-    @classmethod
-    def of(cls, model: Model, noise: float) -> "Filler":
-        """Predict from those components of a model that rise above the noise."""
-        variances = model.host_variances
-        if model.n_components == model.n_columns:
-            noise = float(variances[-1])  # The same covariance, with the last component as noise.
-        noise = noise or _LEAST_NOISE * float(min(variances[variances > 0], default=1.0))
-        k = int(np.sum(variances > (1 + _LEAST_NOISE) * noise))
-        ridge = np.maximum(noise / (variances[:k] - noise), _LEAST_RIDGE)
-        components = HOST.adopt(model.components[:k, :], "float64")
-        return cls(model.host_mean, components, model.host_multipliers, ridge, noise)
-
-    def on(self, backend: Backend) -> "Filler":
-        """Move to another backend."""
-        if backend is backend_of(self.center):
-            return self
-        arrays = self.center, self.components, self.multipliers, self.ridge
-        center, components, multipliers, ridge = map(backend.adopt, arrays)
-        return Filler(center, components, multipliers, ridge, self.noise)
-
-    def factors(self, x: Array) -> Array:
-        """Find the factors of each row, in shape (n, k). Those of a complete row are left at 0."""
-        backend, k = backend_of(x), self.ridge.shape[0]
-        if k == 0:
-            return backend.zeros((x.shape[0], 0))
-        xp, gaps = backend.xp, backend.xp.isnan(x)
-        known = xp.where(gaps, 0.0, backend.shift(x, self.center, "float64"))
-        targets = (known @ (self.components * self.multipliers).T)[:, :, None]
-
-        def solve(systems: Array, rows: Array) -> Array:
-            return xp.linalg.solve(systems, xp.take(targets, rows, axis=0))[:, :, 0]
-
-        return self._for_incomplete_rows(gaps, solve, k)
-
-    def fill(self, x: Array, factors: Array, width: Width, start: int = 0) -> Array:
-        """Fill the cells of some rows, whose columns are those from `start`."""
-        backend, columns = backend_of(x), slice(start, start + x.shape[1])
-        guess = self.center[columns]
-        if factors.shape[1]:
-            guess = factors @ self._patterns[:, columns] + guess
-        x = backend.cast(x, width)
-        return backend.xp.where(backend.xp.isnan(x), backend.cast(guess, width), x)
-
-    def log_spread(self, gaps: Array) -> Array:
-        """Compute log det(2 pi C), where C is the covariance of a row's gaps given its cells."""
-        backend = backend_of(gaps)
-        xp = backend.xp
-        each = backend.cast(gaps) @ (log(2 * pi * self.noise) - 2 * xp.log(self.multipliers))
-        if self.ridge.shape[0] == 0:
-            return each
-
-        def lost(systems: Array, rows: Array) -> Array:
-            return (xp.sum(xp.log1p(self.ridge)) - xp.linalg.slogdet(systems)[1])[:, None]
-
-        return each + self._for_incomplete_rows(gaps, lost, 1)[:, 0]
-
-    @cached_property
-    def _patterns(self) -> Array:
-        return self.components * inverse_or_zero(self.multipliers)
-
-    @cached_property
-    def _outer_products(self) -> Array | None:
-        """Tabulate each column's share of the systems, so that one product forms them all."""
-        (k, p), columns = self.components.shape, self.components.T
-        if 8 * p * k * k > _WORK_BYTES:
-            return None
-        return backend_of(columns).xp.reshape(columns[:, :, None] * columns[:, None, :], (p, -1))
-
-    def _for_incomplete_rows(
-        self, gaps: Array, job: Callable[[Array, Array], Array], n_columns: int
-    ) -> Array:
-        """Stack ``job(systems, rows)`` for the incomplete rows, with zeros for the others."""
-        backend, (k, p), table = backend_of(gaps), self.components.shape, self._outer_products
-        xp = backend.xp
-        incomplete = xp.any(gaps, axis=1)
-        (rows,) = xp.nonzero(incomplete)
-        ridge = xp.eye(k, dtype=self.ridge.dtype, device=backend.device) * self.ridge
-        step = max(_WORK_BYTES // (8 * k * (p if table is None else k)), 1)
-        results = [backend.zeros((1, n_columns))]
-        for cut in split(rows.shape[0], step) if rows.shape[0] else ():
-            seen = backend.cast(~xp.take(gaps, rows[cut], axis=0))
-            if table is None:
-                systems = (self.components * seen[:, None, :]) @ self.components.T
-            else:
-                systems = xp.reshape(seen @ table, (-1, k, k))
-            systems += ridge
-            results.append(job(systems, rows[cut]))
-        flags = xp.astype(incomplete, rows.dtype)
-        return xp.take(xp.concat(results), xp.cumulative_sum(flags) * flags, axis=0)
 
 
 @dataclass(frozen=True, slots=True)
 class FilledBlock(Block):
-    """A block that remembers which of its cells were missing."""
+    """A block that remembers which of its cells were missing, and what filled them."""
 
     gaps: Array = None
+    filler: Any = None
 
 
 class Filled(View):
@@ -181,21 +63,6 @@ class Filled(View):
 
         return self.base.reduce(run, merge, by=by, **options)
 
-    def map(
-        self, kernel: Callable[[Block], Array], n_columns: int, width: Width, **options: Any
-    ) -> Array:
-        """Stack the results of `kernel`. Only a block whose result shows a gap is filled."""
-        filler, cells = self.filler, self.precision.width
-
-        def run(block: Block) -> Array:
-            xp, x, result = block.backend.xp, block.values, kernel(block)
-            if not xp.any(xp.isnan(result)):
-                return result
-            filled = filler.fill(x, filler.factors(x), cells)
-            return kernel(FilledBlock(filled, block.backend, None, block.start, xp.isnan(x)))
-
-        return self.base.map(run, n_columns, width, **options)
-
     @cached_property
     def _factors(self) -> Array:
         """Solve for each row once, however many passes follow, and in whichever direction."""
@@ -205,6 +72,35 @@ class Filled(View):
             for start, some in self.base.collect(lambda b: (b.start, filler.factors(b.values))):
                 factors[start : start + some.shape[0], :] = some
         return factors
+
+
+class Patched(View):
+    """A source to map over, where only a block whose result shows a gap is filled and run again.
+
+    So complete rows cost no search of their cells, and no filler is made for them.
+    """
+
+    def __init__(self, base: Source, make_filler: Callable[[], Filler]) -> None:
+        super().__init__(base)
+        self._make_filler = make_filler
+
+    def map(
+        self, kernel: Callable[[Block], Array], n_columns: int, width: Width, **options: Any
+    ) -> Array:
+        """Stack the results of `kernel`, which must carry a NaN through to its row's result."""
+        make_filler, cells = self._make_filler, self.precision.width
+
+        def run(block: Block) -> Array:
+            xp, x, result = block.backend.xp, block.values, kernel(block)
+            if not xp.any(xp.isnan(result)):
+                return result
+            filler = make_filler().on(block.backend)
+            filled = filler.fill(x, filler.factors(x), cells)
+            return kernel(
+                FilledBlock(filled, block.backend, None, block.start, xp.isnan(x), filler)
+            )
+
+        return self.base.map(run, n_columns, width, **options)
 
 
 def may_have_gaps(source: Source) -> bool:

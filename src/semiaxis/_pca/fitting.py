@@ -6,8 +6,10 @@ from typing import Any
 from semiaxis._data.gaps import NO_GAPS, Survey, Tally, complete_or_survey
 from semiaxis._data.source import Source
 from semiaxis._pca import iterative
-from semiaxis._pca.filling import Filled, Filler, may_have_gaps
+from semiaxis._pca.filler import Filler
+from semiaxis._pca.filling import Filled, Patched, may_have_gaps
 from semiaxis._pca.fitted import Fit
+from semiaxis._pca.limits import with_rest_shape
 from semiaxis._pca.model import Model
 from semiaxis._pca.request import Request
 from semiaxis._pca.running import (
@@ -86,8 +88,8 @@ def scorable(source: Source, model: Model, missing: str) -> Source:
     if not may_have_gaps(source):
         return source
     if missing == "mean":
-        return Filled(source, Filler.of_means(model.host_mean))
-    return Filled(source, iterative.filler_of(model))
+        return Patched(source, lambda: Filler.of_means(model.host_mean))
+    return Patched(source, lambda: iterative.filler_of(model))
 
 
 def _solved(source: Source, request: Request, tally: Tally = NO_GAPS) -> Fit:
@@ -96,7 +98,8 @@ def _solved(source: Source, request: Request, tally: Tally = NO_GAPS) -> Fit:
     # Moments cannot say which cells were filled, so they could not follow the means of more rows.
     kept = (small or source.in_parts) and not isinstance(source, Filled)
     running = Running(spectrum.moments if kept else None, tally)
-    return Fit(request, running, Model.of(spectrum, request, source.home))
+    model = Model.of(spectrum, request, source.home)
+    return Fit(request, running, model if running.moments else with_rest_shape(model, source))
 
 
 def _dropping_or_filling(source: Source, request: Request) -> Fit:

@@ -7,7 +7,8 @@ import numpy as np
 from semiaxis._backend import HOST, Array, Backend
 from semiaxis._data.block import Block
 from semiaxis._data.source import Source
-from semiaxis._pca.filling import Filled, FilledBlock, Filler
+from semiaxis._pca.filler import Filler
+from semiaxis._pca.filling import FilledBlock, Patched
 from semiaxis._pca.model import Model
 from semiaxis._pca.projection import Centring, inverse_or_zero
 
@@ -52,7 +53,6 @@ def log_likelihoods(model: Model, source: Source, *, gaps: bool) -> Array:
     components, gains, weights = (
         backend.adopt(x, "float64") for x in (model.components, multipliers, 1 / variances)
     )
-    filler = Filler.of(model, model.noise_variance).on(backend) if gaps else None
 
     def kernel(block: Block) -> Array:
         rows = (
@@ -63,11 +63,13 @@ def log_likelihoods(model: Model, source: Source, *, gaps: bool) -> Array:
         if others:
             across = rows - along @ components
             distances = distances + block.backend.xp.vecdot(across, across) / noise
-        if filler and isinstance(block, FilledBlock):
-            distances = distances - filler.log_spread(block.gaps)
+        if isinstance(block, FilledBlock):
+            distances = distances - block.filler.log_spread(block.gaps)
         return block.backend.cast(-(distances + constant) / 2, width)[:, None]
 
-    return (Filled(source, filler) if filler else source).map(kernel, 1, width, finite=True)
+    if gaps:
+        source = Patched(source, lambda: Filler.of(model, model.noise_variance))
+    return source.map(kernel, 1, width, finite=True)
 
 
 def average(values: Array) -> float:

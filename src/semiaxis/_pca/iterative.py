@@ -9,8 +9,11 @@ from sklearn.exceptions import ConvergenceWarning
 from semiaxis._backend import HOST, Array
 from semiaxis._data.gaps import Tally
 from semiaxis._data.source import Source
-from semiaxis._pca.filling import Filled, Filler
+from semiaxis._pca.filler import Filler
+from semiaxis._pca.filling import Filled
+from semiaxis._pca.limits import with_rest_shape
 from semiaxis._pca.model import Model
+from semiaxis._pca.projection import inverse_or_zero
 from semiaxis._pca.request import Request
 from semiaxis._pca.solvers.choice import solve
 
@@ -18,6 +21,8 @@ _TOLERANCE = 1e-4
 """How far the model may still be from where the rounds lead, relative to its size."""
 _SLOWEST_RATE = 0.8
 """A change this close to the one before may be rounding, and says no more of the distance."""
+_NOISE_FLOOR = 10 * _TOLERANCE**2
+"""Without noise, spare components would take up the errors of the filling, and enlarge them."""
 _MOST_ROUNDS = 1000
 
 
@@ -26,7 +31,7 @@ def refine(source: Source, request: Request, model: Model, tally: Tally) -> Mode
 
     Each round solves for every row's best filling exactly, so no cell is kept between rounds.
     """
-    share = tally.cells / (model.n_rows * model.n_columns)
+    share = tally.weight / (model.count * model.n_columns)
 
     def fitted(filler: Filler, wanted: Request) -> Model:
         found = Model.of(solve(Filled(source, filler), wanted), wanted, source.home)
@@ -41,7 +46,7 @@ def refine(source: Source, request: Request, model: Model, tally: Tally) -> Mode
     for _ in range(_MOST_ROUNDS):
         model, previous = fitted(filler_of(model), replace(request, n_components=rank)), model
         change = _change(previous, model)
-        rate = min(change / earlier, _SLOWEST_RATE) if earlier else _SLOWEST_RATE
+        rate = min(max(change / earlier, share), _SLOWEST_RATE) if earlier else _SLOWEST_RATE
         if change * rate / (1 - rate) <= _TOLERANCE:
             break
         earlier = change
@@ -52,30 +57,31 @@ def refine(source: Source, request: Request, model: Model, tally: Tally) -> Mode
             ConvergenceWarning,
             stacklevel=4,
         )
-    return model if rank == request.count else fitted(filler_of(model), request)
+    if rank != request.count:
+        model = fitted(filler_of(model), request)
+    return with_rest_shape(model, Filled(source, filler_of(model)))
 
 
 def filler_of(model: Model) -> Filler:
     """Predict missing cells from the components that did so in training, or else from all."""
     if 0 < model.filling_rank < model.n_components:
         model = model.truncated(model.filling_rank)
-    return Filler.of(model, model.noise_variance / model.rest_seen)
+    return Filler.of(model, model.noise_variance / model.rest_seen, _NOISE_FLOOR)
 
 
 def _change(old: Model, new: Model) -> float:
-    """Measure the largest move of a variance, of a mean, or of what a component predicts."""
+    """Measure how far a round moved the means, the scores' deviations and their predictions.
+
+    Each move is relative to the spread of the columns that it bears on.
+    """
     before, after = filler_of(old), filler_of(new)
+    components, deviations = HOST.adopt(new.components, "float64"), np.sqrt(new.host_variances)
 
     def predicted(filler: Filler) -> Array:
-        return (after.components @ filler.components.T / (1 + filler.ridge)) @ filler.components
+        return (components @ filler.components.T / (1 + filler.ridge)) @ filler.components
 
-    def relative(gap: Array, size: Array) -> Array:
-        return np.abs(gap[size > 0] / size[size > 0])
-
-    k, spread = len(after.ridge), np.sqrt(HOST.adopt(new.column_variances))
-    moves = (
-        relative((new.host_variances - old.host_variances)[:k], new.host_variances[:k]),
-        relative((after.center - before.center) * after.multipliers, spread),
-        np.linalg.norm(predicted(after) - predicted(before), axis=1),
-    )
-    return float(np.concatenate(moves).max(initial=0.0))
+    turned = np.linalg.norm(predicted(after) - predicted(before), axis=1) * deviations
+    stretched = np.abs(deviations - np.sqrt(old.host_variances))
+    shifted = np.abs(after.center - before.center) * after.multipliers
+    spread = np.sqrt(np.r_[components**2 @ new.column_variances, new.column_variances])
+    return float(np.max(np.r_[turned + stretched, shifted] * inverse_or_zero(spread)))

@@ -1,11 +1,13 @@
 """Control limits: the distances that a row of normal data exceeds with a given probability."""
 
+from dataclasses import replace
 from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
 from semiaxis._backend import DOUBLE, HOST, SINGLE, Array
+from semiaxis._data.source import Source
 from semiaxis._pca.ellipse import require_share
 from semiaxis._pca.fitted import Fit
 from semiaxis._pca.model import Model
@@ -14,6 +16,12 @@ from semiaxis._pca.spectrum import Columns
 _ROUNDING_MARGIN = 100.0
 _LEAST_FREEDOM = 3
 """With fewer rows than this to spare, the shape of the residuals cannot be estimated."""
+
+_EVEN_ENOUGH = 0.05
+"""If the last kept variance is at most this share of the rest, a cautious limit is near enough."""
+_SAMPLE_ROWS = 128
+_LEAST_SAMPLE_ROWS = 16
+_SAMPLE_CELLS = 2**22
 
 
 class ControlLimits(NamedTuple):
@@ -36,6 +44,22 @@ def control_limits(fit: Fit, alpha: float, *, training: bool) -> ControlLimits:
     each = float(-np.expm1(np.log1p(-alpha) / 2)) if k and model.rest else alpha
     residual = _residual_limit(fit, k, each, training) if model.rest else 0.0
     return ControlLimits(_t_squared_limit(n, k, each, training), max(residual, _rounding(model, k)))
+
+
+def with_rest_shape(model: Model, source: Source) -> Model:
+    """Learn from a few rows how the left-out variance is spread, where caution would cost much."""
+    known = model.spectrum is not None or not model.rest or source.in_parts
+    size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // model.n_columns)
+    if known or size < _LEAST_SAMPLE_ROWS or model.cautious_rest_shape()[0] <= _EVEN_ENOUGH:
+        return model
+    rows = (HOST.adopt(source.sample(size), "float64") - model.host_mean) * model.host_multipliers
+    components = HOST.adopt(model.components, "float64")
+    rows -= rows @ components.T @ components
+    if len(rows) < _LEAST_SAMPLE_ROWS or not rows.any():
+        return model
+    variances = np.linalg.eigvalsh(HOST.gram(rows if len(rows) > model.n_columns else rows.T))
+    shape = _unspread(variances, len(rows), model.n_columns - model.n_components)
+    return replace(model, rest_shape=np.minimum(shape, model.cautious_rest_shape()))
 
 
 def _t_squared_limit(n: float, k: int, alpha: float, training: bool) -> float:
@@ -66,20 +90,22 @@ def _residual_limit(fit: Fit, k: int, alpha: float, training: bool) -> float:
     return float(mean * (1 + third / second * (tail - freedom)))
 
 
-def _power_sums(fit: Fit, k: int, spare: float) -> tuple[float, float]:
+def _power_sums(fit: Fit, k: int, spare: float) -> Array:
     """Estimate the sums of the squares and cubes of the left-out variances, as shares of `rest`."""
-    model, others = fit.model, _left_out(fit, k)
+    others = _left_out(fit, k)
     if others is None:
-        # The longest tail comes from as few variances as can be, each as large as the last kept.
-        largest = min(float(model.host_variances[k - 1]) / model.rest, 1.0) if k else 1.0
-        return largest, largest**2
-    squares, cubes = (float(np.sum((others / others.sum()) ** power)) for power in (2, 3))
+        return fit.model.cautious_rest_shape()
+    return _unspread(others, spare, fit.model.n_columns - k)
+
+
+def _unspread(variances: Array, spare: float, dimensions: int) -> Array:
+    squares, cubes = (float(np.sum((variances / variances.sum()) ** power)) for power in (2, 3))
     # A sample spreads its variances out. These are unbiased for normal data (Srivastava, 2005).
     unit = spare**2 / ((spare - 1) * (spare + 2))
     second = unit * (squares - 1 / spare)
     third = unit * (spare**2 * cubes - 3 * spare * squares + 2) / ((spare - 2) * (spare + 4))
-    second = min(max(second, 1 / (model.n_columns - k)), 1.0)
-    return second, min(max(third, second**2), second**1.5)
+    second = min(max(second, 1 / dimensions), 1.0)
+    return np.array([second, min(max(third, second**2), second**1.5)])
 
 
 def _left_out(fit: Fit, k: int) -> Array | None:

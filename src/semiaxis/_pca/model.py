@@ -12,7 +12,7 @@ from semiaxis._stats.marginals import negligible_mean
 _TIE = 1e-5
 """Weights this close to the largest count as tied with it, so that backends choose one sign."""
 
-_ON_HOST = ("column_variances", "spectrum")
+_ON_HOST = ("column_variances", "spectrum", "rest_shape")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +46,8 @@ class Model:
     """How many components predicted the missing cells, if any did."""
     filled_share: float = 0.0
     """The share of cells that they predicted."""
+    rest_shape: Array | None = None
+    """The sums of the squares and cubes of the shares that make up `rest`; on the host."""
 
     @classmethod
     def of(cls, spectrum: Spectrum, request: Request, home: Backend) -> "Model":
@@ -148,7 +150,17 @@ class Model:
             name: xp.asarray(getattr(self, name)[:k, ...], copy=True)
             for name in ("components", "variances", "shares", "singular_values")
         }
-        return replace(self, **cut, rest=self.rest + float(dropped.sum()))
+        rest, powers = self.rest + float(dropped.sum()), np.array([2, 3])
+        shape = self.cautious_rest_shape() * (self.rest / (rest or 1.0)) ** powers
+        shape += np.sum((dropped[:, None] / (rest or 1.0)) ** powers, axis=0)
+        return replace(self, **cut, rest=rest, rest_shape=shape if self.spectrum is None else None)
+
+    def cautious_rest_shape(self) -> Array:
+        """Give `rest_shape`, or else the most uneven: each variance as large as the last kept."""
+        if self.rest_shape is not None:
+            return self.rest_shape
+        largest = self.host_variances.min(initial=self.rest) / self.rest if self.rest else 1.0
+        return np.array([largest, largest**2])
 
     def to(self, backend: Backend) -> "Model":
         """Move to another backend."""

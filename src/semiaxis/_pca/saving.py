@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from numbers import Real
 from typing import Any, TypeVar
 
@@ -32,14 +32,14 @@ _NUMBERS = {
 }
 _FOR_EACH_COMPONENT = ("variances", "shares", "singular_values")
 _FOR_EACH_COLUMN = ("mean", "remainder", "scale", "variable_weights", "column_variances")
-_OPTIONAL = ("scale", "variable_weights", "spectrum", "moments/gram", "moments/rows")
+_OPTIONAL = ("scale", "variable_weights", "spectrum", "rest_shape", "moments/gram", "moments/rows")
 
 
 def save(estimator: Any, path: str | os.PathLike[str], *, with_gaps: bool) -> None:
     """Write a fitted estimator."""
     fit = fit_of(estimator)
     model, running, names = fit.model, fit.running, fit.request.names
-    request = as_request(estimator, model.n_columns, names)
+    tally, request = running.tally, as_request(estimator, model.n_columns, names)
     options = estimator.get_params() | {
         "variable_weights": _weights(estimator, request.variable_weights)
     }
@@ -50,9 +50,9 @@ def save(estimator: Any, path: str | os.PathLike[str], *, with_gaps: bool) -> No
         "options": {name: _plain(value) for name, value in options.items()},
         "names": _plain(names),
         "model": {name: kind(getattr(model, name)) for name, kind in _NUMBERS.items()},
-        "missing": asdict(running.tally) | {"choice": fit.request.missing},
+        "missing": {"choice": fit.request.missing, "rows": tally.rows, "cells": tally.cells},
     }
-    fields = ("components", "spectrum", *_FOR_EACH_COMPONENT, *_FOR_EACH_COLUMN)
+    fields = ("components", "spectrum", "rest_shape", *_FOR_EACH_COMPONENT, *_FOR_EACH_COLUMN)
     arrays = {name: getattr(model, name) for name in fields}
     if running.moments is not None and (with_gaps or running.observed is None):
         arrays |= _moment_arrays(running.moments.on(HOST), running.observed)
@@ -68,7 +68,7 @@ def load(make: Callable[..., T], path: str | os.PathLike[str]) -> tuple[T, Fit]:
             header["missing"],
         )
         names = _label(header["names"])
-        if names is not None and len(set(names)) != model.n_columns:
+        if names is not None and len(names) != model.n_columns:
             raise ValueError("the names do not match the columns")
         if isinstance(weights := options["variable_weights"], dict):
             options["variable_weights"] = {_label(name): x for name, x in weights["by_name"]}
@@ -144,6 +144,7 @@ def _model(numbers: dict[str, Any], arrays: dict[str, Array]) -> Model:
     fields |= {name: _take(arrays, name, k) for name in _FOR_EACH_COMPONENT}
     fields |= {name: _take(arrays, name, p) for name in _FOR_EACH_COLUMN}
     fields["spectrum"] = _take(arrays, "spectrum", min(fields["n_rows"], p))
+    fields["rest_shape"] = _take(arrays, "rest_shape", 2)
     model = Model(components=arrays["components"], **fields)
     sizes = model.count - 1, model.eps, 1 - model.filled_share
     if not (k <= p and all(0 < size < np.inf for size in sizes) and 0 <= model.rest < np.inf):
