@@ -36,6 +36,13 @@ def test_without_noise_spare_components_do_no_harm(rng, width, k):
     assert miss(pca.inverse_transform(pca.transform(X)), X, signal) < 2e-3
 
 
+def test_a_column_in_large_units_does_not_set_the_rank(rng):
+    (X, signal), units = planted(rng, (300, 30), 3, 0.01), np.r_[30, np.ones(29)]
+    pca = sx.PCA(missing="iterative").fit(X * units)
+    found = pca.inverse_transform(pca.transform(X * units)) / units
+    assert miss(found, X, signal) < miss(np.nanmean(X, axis=0), X, signal) / 10
+
+
 @pytest.mark.parametrize("noise", [0.1, 1.0])
 def test_the_error_is_no_worse_than_that_of_statsmodels(rng, noise):
     theirs = pytest.importorskip("statsmodels.multivariate.pca").PCA

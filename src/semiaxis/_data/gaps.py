@@ -162,10 +162,9 @@ class SomeRows(View):
         merge: Callable[[T, T], T],
         *,
         by: Axis = "rows",
-        at_least: int = 1,
-        result_bytes: int = 0,
+        **options: Any,
     ) -> T:
-        rows, options = self._rows, {"at_least": at_least, "result_bytes": result_bytes}
+        rows = self._rows
         if by == "columns":
             return self.base.reduce(
                 lambda block: kernel(_take(block, rows, block.start)), merge, by=by, **options
@@ -177,7 +176,7 @@ class SomeRows(View):
                 [_take(block, rows[first:last] - block.start, int(first))] if last > first else []
             )
 
-        if self.n_rows <= at_least:  # The caller is promised a single block.
+        if self.n_rows <= options.get("at_least", 1):  # The caller is promised a single block.
             values = self.backend.xp.concat(
                 [b.values for b in self.base.reduce(kept, operator.iadd)]
             )

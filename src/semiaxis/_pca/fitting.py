@@ -13,9 +13,9 @@ from semiaxis._pca.limits import with_rest_shape
 from semiaxis._pca.model import Model
 from semiaxis._pca.request import Request
 from semiaxis._pca.running import (
+    NO_COMPLETE_ROWS,
     Running,
     complete_rows,
-    no_complete_rows,
     require_observed,
 )
 from semiaxis._pca.solvers.choice import plan, solve
@@ -114,5 +114,5 @@ def _dropping_or_filling(source: Source, request: Request) -> Fit:
         require_observed(found.observed, request.names)
         return _solved(Filled(source, Filler.of_means(found.means(source))), request, found.tally)
     if (rows := complete_rows(source, found)) is None:
-        raise ValueError(no_complete_rows(found.tally))
+        raise ValueError(NO_COMPLETE_ROWS)
     return _solved(rows, request, found.tally)

@@ -40,7 +40,9 @@ def refine(source: Source, request: Request, model: Model, tally: Tally) -> Mode
     # With every component, any filling would fit perfectly. Some must be left over as noise.
     rank = request.count or 0
     if not 0 < rank < min(model.n_rows - 1, model.n_columns):
-        model = fitted(Filler.of_means(model.host_mean), replace(request, n_components="kaiser"))
+        # Unscaled, one column in large units would hide all that the others share.
+        kaiser = replace(request, n_components="kaiser", scale=True)
+        model = fitted(Filler.of_means(model.host_mean), kaiser)
         rank = model.n_components
     model, earlier = replace(model, filling_rank=rank, filled_share=share), 0.0
     for _ in range(_MOST_ROUNDS):

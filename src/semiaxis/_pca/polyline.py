@@ -62,8 +62,8 @@ class Polyline:
 
     def between(self, first: float, last: float) -> "Polyline":
         """Space the vertices evenly between two places. This line must be on the host."""
-        ends = self.lengths(np.array([first, last]))
-        return Polyline(self.at(self.places(np.linspace(*ends, len(self.vertices)))))
+        start, end = self.lengths(np.array([first, last]))
+        return Polyline(self.at(self.places(np.linspace(start, end, len(self.vertices)))))
 
     @property
     def _steps(self) -> Array:

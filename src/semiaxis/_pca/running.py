@@ -17,6 +17,11 @@ from semiaxis._stats.moments import Moments, exact_moments, require_room
 
 T = TypeVar("T")
 
+NO_COMPLETE_ROWS = (
+    "missing='drop' leaves no rows, since each has a missing cell. "
+    "Pass missing='mean' or 'iterative', or leave out the emptiest columns."
+)
+
 
 @dataclass(frozen=True)
 class Running:
@@ -62,7 +67,7 @@ class Running:
         """Give the moments of the data's own columns."""
         moments = self.moments
         if moments is None:
-            raise ValueError(no_complete_rows(self.tally))
+            raise ValueError(NO_COMPLETE_ROWS)
         if self.observed is None:
             return moments
         require_observed(self.observed, names)
@@ -84,14 +89,6 @@ def complete_rows(source: Source, survey: Survey) -> Source | None:
     rows = np.flatnonzero(survey.complete)
     counted = rows.size and (source.weights is None or source.weights[rows].any())
     return SomeRows(source, rows) if counted else None
-
-
-def no_complete_rows(tally: Tally) -> str:
-    """Write the error for data that has nothing left after dropping."""
-    return (
-        f"missing='drop' leaves no rows, since {tally.rows:,} have a missing cell. "
-        "Pass missing='mean' or 'iterative', or leave out the emptiest columns."
-    )
 
 
 def require_observed(observed: Observed, names: tuple[Any, ...] | None) -> None:
@@ -130,7 +127,7 @@ def _of_part(part: Source, missing: str) -> Running:
         return Running(found)
     if missing == "drop":
         rows = complete_rows(part, found)
-        return Running(rows and exact_moments(rows), found.tally)
+        return Running(exact_moments(rows) if rows else None, found.tally)
     return Running(exact_moments(_Marked(part, found.means(part))), found.tally, found.observed)
 
 
