@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from semiaxis._backend import DOUBLE, HOST, Array, TooLargeError, Width
-from semiaxis._categories.levels import LevelEstimator, distinct_names, observed_key
+from semiaxis._categories.levels import LevelEstimator, claim_names, observed_key
 from semiaxis._data.frame import Frame
 from semiaxis._data.labels import list_labels
 from semiaxis._data.rows import Reader, Rows
@@ -107,13 +107,13 @@ class DummyEncoder(LevelEstimator):
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
         """Name the output columns. A dummy is named ``column_level``."""
-        titles = dict(zip(self._input_names(input_features), self._names, strict=True))
-        passed = [title for title, name in titles.items() if name not in self.levels_]
+        columns = list(zip(self._input_names(input_features), self._names, strict=True))
+        taken = {title for title, name in columns if name not in self.levels_}
         names: list[str] = []
-        for title, name in titles.items():
+        for title, name in columns:
             if name in self.levels_:
-                wanted = [f"{title}_{level}" for level in name_missing(self._encoded_levels(name))]
-                names += distinct_names(wanted, reserved=[*passed, *names])
+                levels = name_missing(self._encoded_levels(name))
+                names += claim_names([f"{title}_{level}" for level in levels], taken)
             else:
                 names.append(title)
         return np.array(names, dtype=object)

@@ -1,6 +1,6 @@
 """What the estimators of categories share: finding the columns, and matching fitted levels."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -51,7 +51,8 @@ class LevelEstimator(TransformerMixin, BaseEstimator):
         frame = as_mixed_frame(X, "X")
         names = list(frame.columns)
         require_fitted_columns(self, len(names), names)
-        if is_frame(X) and self._names != list(range(len(names))):
+        by_position = self._names == list(range(len(names))) and set(names) != set(self._names)
+        if is_frame(X) and not by_position:
             require_same_names(names, self._names, "X")
         columns = dict(zip(self._names, frame.columns.values(), strict=True))
         return Frame(columns, frame.n_rows), Rows.of(columns.values(), frame.n_rows)
@@ -99,9 +100,9 @@ def observed_key(frame: Frame, rows: Rows, name: Hashable) -> Key:
     return factorise(rows, frame.columns[name], name).observed()
 
 
-def distinct_names(names: Sequence[str], reserved: Sequence[str] = ()) -> list[str]:
-    """Append underscores to each name that would repeat an earlier or a reserved one."""
-    taken, result = set(reserved), []
+def claim_names(names: Iterable[str], taken: set[str]) -> list[str]:
+    """Add each name to `taken`, with underscores appended until it is new."""
+    result = []
     for name in names:
         while name in taken:
             name += "_"

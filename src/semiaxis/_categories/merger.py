@@ -1,5 +1,6 @@
 """Merging the levels of a category whose outcome is alike."""
 
+import sys
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -10,10 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from semiaxis._backend import HOST, Array, TooLargeError
 from semiaxis._categories.grouping import MOST_RUN_STATES, group_levels, run_states
-from semiaxis._categories.levels import LevelEstimator, distinct_names, observed_key
+from semiaxis._categories.levels import LevelEstimator, claim_names, observed_key
 from semiaxis._categories.outcomes import ROWS, Outcome
 from semiaxis._categories.target import TASKS, as_target, tallier
-from semiaxis._data.frame import Frame, is_frame
+from semiaxis._data.frame import Frame, is_arrow, is_frame
 from semiaxis._data.rows import Rows
 from semiaxis._data.table import Table
 from semiaxis._stats.keys import Key, name_missing
@@ -118,7 +119,7 @@ class CategoryMerger(LevelEstimator):
             merged = {name: self._merged(frame, rows, name) for name in self._groupings}
             if not is_frame(X):
                 return _as_matrix(frame, rows, merged)
-        given = dict(zip(self._names, X if isinstance(X, Mapping) else _names_of(X), strict=True))
+        given = dict(zip(self._names, _names_of(X), strict=True))
         return _replace_columns(X, {given[name]: cells for name, cells in merged.items()})
 
     def summary(self) -> Table:
@@ -196,7 +197,7 @@ class _Grouping:
         """List what `transform` writes for each group."""
         if self.numeric:
             return list(range(self.groups.max() + 1))
-        return distinct_names(list(map(_joined, self.members(name_missing(self.levels)))))
+        return claim_names(map(_joined, self.members(name_missing(self.levels))), set())
 
     def largest(self) -> int:
         return int(np.argmax(self.outcome.totals(self.groups)[:, ROWS]))
@@ -229,8 +230,10 @@ def _require_few_levels(name: Hashable, key: Key, most: int) -> None:
         )
 
 
-def _names_of(frame: Any) -> list[Hashable]:
-    return getattr(frame, "column_names", None) or list(frame.columns)
+def _names_of(X: Any) -> list[Hashable]:
+    if is_arrow(X, "Table", "RecordBatch"):
+        return X.column_names
+    return list(X if isinstance(X, Mapping) else X.columns)
 
 
 def _replace_columns(X: Any, merged: dict[Any, Array]) -> Any:
@@ -238,6 +241,8 @@ def _replace_columns(X: Any, merged: dict[Any, Array]) -> Any:
         return {**X, **merged}
     import narwhals as nw
 
+    if is_arrow(X, "RecordBatch"):
+        return _replace_columns(sys.modules["pyarrow"].table(X), merged)
     frame = nw.from_native(X, eager_only=True)
     for name, cells in merged.items():
         values, dtype = (cells.tolist(), nw.String()) if cells.dtype == object else (cells, None)

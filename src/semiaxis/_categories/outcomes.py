@@ -52,12 +52,13 @@ class Outcome(ABC):
     def differ(self, a: Array, b: Array, alpha: float) -> Array:
         """Test two groups, allowing for every other way to split their levels (Kass, 1980).
 
-        Each size of the smaller side has an equal part of `alpha`, so one level that stands out
-        need only beat the other single levels.
+        The pair has a part of `alpha` in proportion to its levels. Each size of the smaller side
+        has an equal part of that, so one level that stands out need only beat other single ones.
         """
         levels = a[..., LEVELS] + b[..., LEVELS]
         splits = _log_choose(levels, a[..., LEVELS]) - np.log(2) * (2 * a[..., LEVELS] == levels)
-        return self._log_p(a, b) + splits + np.log(levels // 2) < np.log(alpha)
+        allowed = alpha * levels / len(self.tallies) / (levels // 2)
+        return self._log_p(a, b) + splits < np.log(allowed)
 
     def totals(self, groups: Array) -> Array:
         """Add up the tallies of the levels, given the group number of each."""

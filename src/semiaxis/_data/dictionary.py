@@ -87,7 +87,7 @@ def _declared_order(cells: Any) -> list[Hashable]:
     """List the categories of a pandas categorical, a Polars enum or an ordered Arrow dictionary."""
     if getattr(getattr(cells, "type", None), "ordered", False):
         return cells.combine_chunks().dictionary.to_pylist()
-    categories = getattr(getattr(cells, "dtype", None), "categories", None)
+    categories: Any = getattr(getattr(cells, "dtype", None), "categories", None)
     return categories.to_list() if hasattr(categories, "to_list") else []
 
 

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from semiaxis._backend import HOST, Array, Backend, is_array
-from semiaxis._data.frame import Column, Frame, as_frame, is_frame, is_real
+from semiaxis._data.frame import Column, Frame, as_column, as_frame, is_frame
 from semiaxis._data.schedule import fold_on_threads, split
 
 T = TypeVar("T")
@@ -80,13 +80,13 @@ class Rows:
 
 def as_mixed_frame(data: Any, argument: str) -> Frame:
     """View a frame, a mapping, or a matrix of numbers and text, whose names are its positions."""
-    if is_frame(data):
-        return as_frame(data)
-    if hasattr(data, "tocsr") or hasattr(data, "dask"):
+    if hasattr(type(data), "tocsr") or hasattr(type(data), "dask"):
         raise TypeError(
             f"{argument} must be dense and in memory, but is a sparse or lazy "
             f"{type(data).__name__}. Convert the columns that are needed."
         )
+    if is_frame(data):
+        return as_frame(data)
     if isinstance(data, np.matrix) or not is_array(data):
         data = np.asarray(data, dtype=None if hasattr(data, "__array__") else object)
     if "complex" in str(data.dtype):
@@ -96,10 +96,7 @@ def as_mixed_frame(data: Any, argument: str) -> Frame:
             f"{argument} must be a data frame, a mapping of name to column or a 2D array, but has "
             f"shape {tuple(data.shape)}. Reshape your data: (-1, 1) for one column."
         )
-    lines = {j: data[:, j] for j in range(data.shape[1])}
-    if not is_real(data.dtype) and data.dtype == object:
-        lines = {j: line.tolist() for j, line in lines.items()}  # Lists of numbers become numeric.
-    return Frame(as_frame(lines).columns, data.shape[0])
+    return Frame({j: as_column(data[:, j], j) for j in range(data.shape[1])}, data.shape[0])
 
 
 def as_names(names: Any, known: Mapping[Hashable, object]) -> list[Hashable]:

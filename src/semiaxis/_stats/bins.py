@@ -86,5 +86,6 @@ def _as_stored(edges: list[float], stored: str) -> Array:
 
 
 def _labels(edges: list[float]) -> list[str]:
-    ends, dash = as_written(edges), "-" if edges[0] >= 0 else " to "
+    ends = list(map(str, as_written(edges)))
+    dash = " to " if any("-" in end for end in ends) else "-"
     return [f"< {ends[0]}", *(f"{a}{dash}{b}" for a, b in pairwise(ends)), f"> {ends[-1]}"]

@@ -55,6 +55,6 @@ def frequencies(x: Any, *, bins: Any = None, sort: bool = False) -> Table:
             used = np.flatnonzero(counts)
             used = used[np.argsort(-counts[used], kind="stable")] if sort else used
             labels, counts = name_missing(key.decode(used)), counts[used]
-    cells = rows.home.adopt(np.column_stack([counts, 100 * counts / max(rows.count, 1)]))
+    cells = np.column_stack([counts, 100 * counts / max(rows.count, 1)])
     title = "" if name is None else str(name)
-    return Table(cells, labels, _COLUMNS, counts=["count"], index_name=title)
+    return Table(cells, labels, _COLUMNS, counts=["count"], index_name=title, home=rows.home)

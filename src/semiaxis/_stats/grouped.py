@@ -13,6 +13,9 @@ from semiaxis._stats.keys import Key
 
 STATISTICS = ("count", "percent", "sum", "mean", "median", "min", "max", "std")
 
+_MEDIAN_ROW_BYTES = 48
+"""Codes, values and their orders, each of 8 bytes."""
+
 _TOTALS_NEEDED = {"sum": "sum", "mean": "sum", "std": "sum", "min": "min", "max": "max"}
 
 
@@ -92,6 +95,8 @@ class Grouped:
 def medians(down: Key, across: Key, read: Reader) -> Array:
     """Find the median of each cell, which takes all its values at once."""
     key, backend, everything = down.cross(across), down.rows.backend, slice(0, down.rows.count)
+    size = _MEDIAN_ROW_BYTES * key.rows.count
+    backend.require_room(size, f"The median of {key.rows.count:,} rows", "Ask for the mean.")
     values = read(everything)
     groups = group_rows(backend, key.codes(everything), key.size)
     found = groups.without(backend.xp.isnan(values)).median(values)

@@ -143,12 +143,12 @@ def free_label(label: str, taken: Collection[Hashable]) -> str:
     return label
 
 
-def extremes(rows: Rows, lows: Callable[[slice], tuple[Array, Array]]) -> tuple[Any, Any]:
-    """Find the least of the first arrays that `lows` gives, and the greatest of the second."""
+def extremes(rows: Rows, read: Callable[[slice], tuple[Array, Array]]) -> tuple[Any, Any]:
+    """Find the least of the first arrays that `read` gives, and the greatest of the second."""
     xp = rows.backend.xp
 
     def ends(cut: slice) -> tuple[Array, Array]:
-        low, high = lows(cut)
+        low, high = read(cut)
         return xp.min(low), xp.max(high)
 
     found = rows.fold(ends, lambda a, b: (xp.minimum(a[0], b[0]), xp.maximum(a[1], b[1])))

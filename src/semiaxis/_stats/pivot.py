@@ -1,7 +1,7 @@
 """Pivot tables."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -86,7 +86,7 @@ def pivot_table(
             for names in (down, across)
         ]
         grid = _Grid.of(rows, keys, len(measured) * len(statistics), margins)
-        panels = {}
+        panels: dict[tuple[Any, str], Array] = {}
         for name in measured:
             read = _value_reader(rows, used, name)
             filled, found = grid.summarise(read, statistics)
@@ -104,7 +104,7 @@ class _Grid:
 
     @classmethod
     def of(cls, rows: Rows, keys: list[list[Key]], n_panels: int, margins: bool) -> "_Grid":
-        cross = Key.cross
+        cross: Callable[[Key, Key], Key] = Key.cross
         if math.prod(key.size for axis in keys for key in axis) * n_panels > _MOST_DENSE_CELLS:
             keys, cross = [[key.observed() for key in axis] for axis in keys], Key.cross_observed
         down, across = (reduce(cross, axis) if axis else Key.constant(rows) for axis in keys)
@@ -144,12 +144,13 @@ class _Grid:
         labels = [_plain(head + level) for head in heads for level in levels]
         is_count = np.repeat([statistic == "count" for _, statistic in panels], len(levels))
         return Table(
-            rows.home.adopt(xp.concat(kept, axis=1)),
+            xp.concat(kept, axis=1),
             map(_plain, index),
             labels,
             counts=[labels[j] for j in np.flatnonzero(is_count)],
             index_name=title,
             notes=notes,
+            home=rows.home,
         )
 
     def _shown(self, filled: Array, axis: int) -> tuple[Array, list[tuple[Any, ...]]]:

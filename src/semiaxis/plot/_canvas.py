@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from semiaxis._backend import HOST, Array, is_array
 from semiaxis._data.table import label_text, printable
 
-BLUE, RED, GREY, PALE = "#3274a1", "#c8442f", "#555555", "#e4e4e4"
+BLUE, SKY, RED, GREY, PALE = "#3274a1", "#a9cae2", "#c8442f", "#555555", "#e4e4e4"
 PALETTE = [*colormaps["tab20"](range(0, 20, 2)), *colormaps["tab20"](range(1, 20, 2))]
 
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -40,7 +40,7 @@ def axes(ax: Axes | None, width: float = 6.4, height: float = 4.4) -> Axes:
 def size_in_points(ax: Axes) -> Array:
     """Measure the width and height of the space that the axes have."""
     box = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
-    return box.size * 72 / ax.figure.dpi
+    return np.array(box.size) * 72 / ax.figure.dpi
 
 
 def text_of(label: Hashable, longest: int = _LONGEST_NAME) -> str:
@@ -52,9 +52,9 @@ def text_of(label: Hashable, longest: int = _LONGEST_NAME) -> str:
     )
 
 
-def name_ticks(ax: Axes, side: str, names: Sequence[str], room: float | None = None) -> None:
-    """Name the positions 0, 1, ... on side "x" or "y", or as many as fit in `room` points."""
-    pitch = (room or size_in_points(ax)["xy".index(side)]) / len(names)
+def name_ticks(ax: Axes, side: str, names: Sequence[str]) -> None:
+    """Name the positions 0, 1, ... on side "x" or "y", skipping evenly if not all of them fit."""
+    pitch = size_in_points(ax)["xy".index(side)] / len(names)
     font = float(np.clip(pitch / _LINE, LEAST_FONT, FONT))
     step = math.ceil(LEAST_FONT * _LINE / pitch)
     upright = side == "x" and max(map(len, names)) * font * LETTER > pitch * step * 0.9
@@ -63,6 +63,12 @@ def name_ticks(ax: Axes, side: str, names: Sequence[str], room: float | None = N
         range(0, len(names), step), names[::step], fontsize=font, rotation=90 * upright, **PLAIN
     )
     axis.set_tick_params(length=2 * (step > 1))
+
+
+def largest_that_fit(ax: Axes, sizes: Array) -> Array:
+    """Choose as many of the largest as can have a named row each, and keep them in order."""
+    most = max(int(size_in_points(ax)[1] / (FONT * _LINE)), 1)
+    return np.sort(np.argsort(-sizes, kind="stable")[:most])
 
 
 def legend(ax: Axes, handles: Sequence[Any], names: Sequence[str], title: str = "") -> None:

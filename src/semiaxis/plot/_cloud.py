@@ -17,7 +17,7 @@ from semiaxis.plot._canvas import BLUE, PALETTE, colour_bar, legend, on_host, te
 
 _MOST_DOTS = 10_000
 _PIXELS = 220
-_FAINTEST = 0.25
+_FAINTEST = 0.35
 """The opacity of a pixel with one point in it, which must show so that outliers do."""
 
 _NEUTRAL = to_rgba("0.75")
@@ -83,7 +83,8 @@ def draw_cloud(ax: Axes, points: Array, colouring: Colouring, opacity: float = 1
         # Shuffled, so that the class that comes last does not hide the others.
         order = np.random.default_rng(0).permutation(len(points))
         ax.scatter(
-            *points[order].T,
+            points[order, 0],
+            points[order, 1],
             c=colouring.palette[colouring.classes[order]],
             s=np.clip(600 / np.sqrt(len(points)), 6, 28),
             alpha=opacity * (0.8 if len(points) < 1000 else 0.5),

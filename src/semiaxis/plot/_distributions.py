@@ -22,6 +22,7 @@ from semiaxis.plot._canvas import (
     LETTER,
     PLAIN,
     RED,
+    SKY,
     axes,
     name_ticks,
     on_host,
@@ -197,7 +198,7 @@ def _draw_boxes(ax: Axes, marks: Array) -> None:
     corners = np.array([[first, y - 0.3], [third, y - 0.3], [third, y + 0.3], [first, y + 0.3]])
     ax.add_collection(
         PolyCollection(
-            corners.transpose(2, 0, 1), facecolors="#b9d3e6", edgecolors=BLUE, linewidths=0.6
+            list(corners.transpose(2, 0, 1)), facecolors=SKY, edgecolors=BLUE, linewidths=0.6
         )
     )
     ax.vlines(median, y - 0.3, y + 0.3, color=RED, linewidth=1.4)

@@ -16,6 +16,7 @@ from semiaxis.plot._canvas import (
     LETTER,
     axes,
     colour_bar,
+    largest_that_fit,
     name_ticks,
     on_host,
     remark,
@@ -41,7 +42,7 @@ def correlations(X: Any, *, method: Method = "pearson", ax: Axes | None = None) 
     names = [text_of(name) for name in (result.index if named else range(len(matrix)))]
     side = float(np.clip(2 + 0.4 * len(names), 4, 10))
     ax = axes(ax, side + 1, side)
-    _heat_map(ax, matrix, names, names, f"{method.title()} correlation", limit=1, square=True)
+    _heat_map(ax, matrix, names, names, f"{method.title()} correlation", (-1, 1))
     remark(ax, result.notes if named else ())
     return ax
 
@@ -62,51 +63,47 @@ def loadings(
     kind, rotation
         As for `PCA.loadings`.
     n_components : int
-        The most components to show.
+        The most components to show. Of many variables, those with the largest loadings are.
     ax : Matplotlib axes, optional
     """
     if not (isinstance(n_components, Integral) and n_components >= 1):
         raise ValueError(f"n_components must be a count from 1, not {n_components!r}.")
     table = pca.loadings(kind=kind, rotation=rotation)
-    matrix = on_host(table)[:, :n_components]
-    rows, columns = (list(map(text_of, x)) for x in (table.index, table.columns[:n_components]))
-    ax = axes(ax, 3 + 0.5 * len(columns), float(np.clip(1 + 0.28 * len(rows), 3, 24)))
-    limit = np.abs(matrix[np.isfinite(matrix)]).max(initial=0) or 1
-    _heat_map(ax, matrix, rows, columns, kind.capitalize(), limit=limit, square=False)
+    matrix, columns = on_host(table)[:, :n_components], list(table.columns[:n_components])
+    ax = axes(ax, 3 + 0.5 * len(columns), float(np.clip(1 + 0.28 * len(matrix), 3, 11)))
+    sizes = np.abs(np.nan_to_num(matrix)).max(axis=1)
+    shown = largest_that_fit(ax, sizes)
+    rows, top = [text_of(table.index[i]) for i in shown], sizes.max() or 1
+    span = (0 if kind == "contributions" else -top, top)
+    _heat_map(ax, matrix[shown], rows, columns, kind.capitalize(), span)
+    notes = list(table.notes)
     if len(columns) < len(table.columns):
-        remark(ax, [f"The first {len(columns)} of {len(table.columns):,} components"])
+        notes.append(f"The first {len(columns)} of {len(table.columns):,} components")
+    if len(shown) < len(matrix):
+        notes.append(f"The {len(shown)} strongest of {len(matrix):,} variables")
+    remark(ax, notes)
     return ax
 
 
 def _heat_map(
-    ax: Axes,
-    matrix: Array,
-    rows: list[str],
-    columns: list[str],
-    title: str,
-    *,
-    limit: float,
-    square: bool,
+    ax: Axes, matrix: Array, rows: list[str], columns: list[str], title: str, span: tuple[Any, Any]
 ) -> None:
-    signed = square or bool((matrix < 0).any())
+    room = size_in_points(ax)
     image = ax.imshow(
         matrix,
-        cmap=colormaps["RdBu_r" if signed else "Reds"].with_extremes(bad="0.7"),
-        vmin=-limit if signed else 0,
-        vmax=limit,
-        aspect="equal" if square else "auto",
-        interpolation="auto",
+        cmap=colormaps["RdBu_r" if span[0] < 0 else "Reds"].with_extremes(bad="0.7"),
+        clim=span,
+        aspect="auto",
+        interpolation="nearest" if len(rows) <= room.min() else "auto",
     )
-    room = size_in_points(ax)
-    room = np.full(2, room.min()) if square else room
-    name_ticks(ax, "x", columns, room[0])
-    name_ticks(ax, "y", rows, room[1])
+    name_ticks(ax, "x", columns)
+    name_ticks(ax, "y", rows)
     ax.spines[:].set_visible(False)
     colour_bar(ax, image, title)
     width, height = room / matrix.shape[::-1]
-    font = min(FONT, width / (5.5 * LETTER), height / 1.3)
+    font = min(FONT, width / (6.5 * LETTER), height / 1.3)
     if font >= LEAST_FONT and matrix.size <= _MOST_NUMBERED_CELLS:
         for i, j in np.argwhere(np.isfinite(matrix)):
-            ink = "white" if abs(matrix[i, j]) > 0.6 * limit else "black"
-            number = f"{matrix[i, j]:z.{2 if limit < 10 else 1}f}"
+            ink = "white" if abs(matrix[i, j]) > 0.6 * span[1] else "black"
+            number = f"{matrix[i, j]:z.2f}"
             ax.text(j, i, number, ha="center", va="center", size=font, color=ink, in_layout=False)

@@ -11,22 +11,19 @@ from semiaxis._backend import Array
 from semiaxis._data.rows import as_mixed_frame
 from semiaxis._stats.pivot import pivot_table
 from semiaxis.plot._canvas import (
-    BLUE,
-    FONT,
     GREY,
     PALETTE,
     PLAIN,
     RED,
+    SKY,
     axes,
+    largest_that_fit,
     legend,
     name_ticks,
     on_host,
     remark,
-    size_in_points,
     text_of,
 )
-
-_MOST_LEVELS = 40
 
 
 def outcome_by_category(
@@ -65,9 +62,8 @@ def outcome_by_category(
     figures = on_host(table)
     cells, counts = figures[:-1, :-1], figures[:-1, -1]
     cells = cells if numeric else 100 * cells / counts[:, None]
-    ax = axes(ax, 6.8, max(2.4, 1.2 + 0.25 * min(len(cells), _MOST_LEVELS)))
-    most = int(np.clip(size_in_points(ax)[1] // FONT, 1, _MOST_LEVELS))
-    shown = np.sort(np.argsort(-counts, kind="stable")[:most])
+    ax = axes(ax, 6.8, float(np.clip(1.2 + 0.25 * len(cells), 2.6, 8)))
+    shown = largest_that_fit(ax, counts)
     shown = shown[np.argsort(-cells[shown, -1], kind="stable")] if sort else shown
     if numeric:
         _draw_means(ax, cells[shown], counts[shown], figures[-1, 1], text_of(outcome))
@@ -85,7 +81,7 @@ def _draw_means(ax: Axes, cells: Array, counts: Array, overall: float, outcome: 
     std, means = np.where(np.isfinite(cells), cells, np.nan).T
     errors = std / np.sqrt(np.maximum(counts, 1))
     bars = ax.barh(
-        range(len(means)), means, xerr=errors, color=BLUE, ecolor=GREY, error_kw={"linewidth": 1}
+        range(len(means)), means, xerr=errors, color=SKY, ecolor=GREY, error_kw={"linewidth": 1}
     )
     line = ax.axvline(overall, color=RED, linestyle="--", linewidth=1)
     legend(ax, [line, bars.errorbar], ["All rows", "Standard error"])

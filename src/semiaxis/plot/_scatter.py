@@ -33,6 +33,10 @@ from semiaxis.plot._canvas import (
 from semiaxis.plot._cloud import Colouring, draw_cloud
 
 _HALO = [patheffects.withStroke(linewidth=2.5, foreground="white")]
+_THREAD = {"arrowstyle": "-", "color": "0.6", "linewidth": 0.5, "shrinkA": 0, "shrinkB": 1}
+_SHORTEST_ARROW = 0.03
+"""Below this share of the longest, an arrow is a dot, and its name only clutter."""
+
 _DASHES = ("-", "--", ":", "-.")
 _MOST_EQUAL_RATIO = 6
 """If one variable's range is more times the other's, equal scales would flatten the points."""
@@ -109,11 +113,10 @@ def biplot(
     arrows = on_host(weights)[:, pair] * spread
     lengths = np.hypot(*arrows.T)
     shown = np.argsort(-lengths, kind="stable")[:n_arrows]
+    shown = shown[lengths[shown] >= _SHORTEST_ARROW * lengths.max()]
     reach = max(0.7 * np.abs(points).max(), 2)
     tips = arrows[shown] * reach / (lengths.max() or 1)
-    ax.update_datalim(1.35 * tips)
     ax.set_aspect("equal", adjustable="datalim")
-    ax.autoscale_view()
     _draw_arrows(ax, tips, [text_of(weights.index[j], 18) for j in shown])
     if len(shown) < len(arrows):
         remark(ax, [f"The {len(shown)} longest of {len(arrows):,} arrows"])
@@ -157,8 +160,9 @@ def principal_axes(
         handles.append(_outline(ax, ellipse, color=GREY, linestyle=_DASHES[i % len(_DASHES)]))
     covered = [f"{e.n_std:g} SD ({e.coverage:.0%} if normal)" for e in ellipses]
     legend(ax, handles, [_component_name(pca, 0), _component_name(pca, 1), *covered])
-    for setter, name in zip((ax.set_xlabel, ax.set_ylabel), frame.columns, strict=True):
-        setter(text_of(name if isinstance(name, str) else f"Column {name}", 50), **PLAIN)
+    across, up = (name if isinstance(name, str) else f"Column {name}" for name in frame.columns)
+    ax.set_xlabel(text_of(across, 50), **PLAIN)
+    ax.set_ylabel(text_of(up, 50), **PLAIN)
     ranges = [np.ptp(line) for line in points.T]
     equal = max(ranges) <= _MOST_EQUAL_RATIO * min(ranges)
     ax.set_aspect("equal" if equal else "auto", adjustable="datalim")
@@ -205,26 +209,28 @@ def _outline(ax: Axes, ellipse: Any, **style: Any) -> Ellipse:
 
 
 def _draw_arrows(ax: Axes, tips: Array, names: list[str]) -> None:
-    """Name each arrow past its tip, at the nearest height where no earlier name is."""
-    ax.quiver(
-        *np.zeros_like(tips).T, *tips.T, angles="xy", scale_units="xy", scale=1, width=0.003,
-        headwidth=5, headlength=6, color="0.15",
-    )  # fmt: skip
-    spans = np.ptp(ax.get_xlim()), np.ptp(ax.get_ylim())
-    unit = (size_in_points(ax) / spans).min()  # Points for each unit of the data.
-    placed = np.empty((0, 4))
-    shifts = 0.4 * FONT * np.array(sorted(range(-40, 41), key=abs))
-    for tip, name in zip(tips, names, strict=True):
-        half = np.array([LETTER * FONT * len(name) / 2 + 2, 0.6 * FONT])
-        heading = tip / (np.abs(tip).max() or 1)
-        for shift in shifts * (np.sign(tip[1]) or 1):
-            offset = heading * (half + 1) - [0, shift]
-            centre = tip * unit + offset
-            if (np.abs(placed[:, :2] - centre) >= placed[:, 2:] + half).any(axis=1).all():
-                break
-        placed = np.vstack([placed, [*centre, *half]])
-        thread = {"arrowstyle": "-", "color": "0.6", "linewidth": 0.5, "shrinkA": 0, "shrinkB": 1}
-        ax.annotate(
-            name, tip, offset, textcoords="offset points", ha="center", va="center", size=FONT,
-            path_effects=_HALO, arrowprops=thread if abs(shift) > FONT else None, **PLAIN,
-        )  # fmt: skip
+    """Draw named arrows from the origin, and widen the view to hold the names."""
+    in_data: dict[str, Any] = {"angles": "xy", "scale_units": "xy", "scale": 1}
+    ax.quiver(*np.zeros_like(tips).T, *tips.T, width=0.003, headwidth=5, color="0.15", **in_data)
+    halves = np.array([[LETTER * FONT * len(name) / 2 + 2, 0.6 * FONT] for name in names])
+    ax.update_datalim([(-1, -1), (1, 1), *tips])
+    for _ in range(3):  # The names' places depend on the scale, which depends on their places.
+        unit = (size_in_points(ax) / ax.dataLim.size).min() / 1.1
+        centres = _place_names(tips * unit, halves)
+        ax.update_datalim(np.vstack([centres - halves, centres + halves]) / unit)
+    ax.autoscale_view()
+    style = {"ha": "center", "va": "center", "size": FONT, "path_effects": _HALO, **PLAIN}
+    for name, tip, offset in zip(names, tips, centres - tips * unit, strict=True):
+        thread = _THREAD if abs(offset[1]) > 1.2 * FONT else None
+        ax.annotate(name, tip, offset, textcoords="offset points", arrowprops=thread, **style)
+
+
+def _place_names(tips: Array, halves: Array) -> Array:
+    """Centre each name past its tip, at the nearest height where no earlier name is, in points."""
+    centres = np.empty_like(tips)
+    shifts = np.array([(0, 0.3 * FONT * step) for step in sorted(range(-50, 51), key=abs)])
+    for i, (tip, half) in enumerate(zip(tips, halves, strict=True)):
+        places = tip + tip / (np.abs(tip).max() or 1) * (half + 1) + shifts
+        apart = np.abs(places[:, None] - centres[:i]) >= halves[:i] + half
+        centres[i] = places[np.argmax(apart.any(axis=2).all(axis=1))]
+    return centres
