@@ -91,7 +91,7 @@ def test_a_bad_batch_is_named_and_changes_nothing(lib, width, rng, bad, message)
 
 def test_a_second_pass_is_refused_before_reading(rng):
     batches = iter([falling(9, 3, rng)] * 2)
-    with pytest.raises(ValueError, match="reads X twice"):
+    with pytest.raises(ValueError, match="reads X more than once"):
         sx.PCA().fit_transform(batches)
     assert len(list(batches)) == 2
     with pytest.raises(ValueError, match="may have been used up"):

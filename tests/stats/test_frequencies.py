@@ -131,3 +131,9 @@ def test_numpy_text_dates_and_mixtures():
 def test_bad_input(x, bins, error, message):
     with pytest.raises(error, match=message):
         sx.frequencies(x, bins=bins)
+
+
+@pytest.mark.parametrize("large", [2**53, 2**70])
+def test_long_identifiers_in_a_list_are_not_merged(large):
+    table = sx.frequencies([large, large + 1, large + 1, None])
+    assert (table[large, "count"], table[large + 1, "count"]) == (1, 2)

@@ -37,6 +37,7 @@ def test_moments_from_other_processes_feed_pca(rng):
 
 def test_a_pickle_holds_no_rows(rng):
     X = rng.standard_normal((5, 8))
+    X[:, :2] = 1
     kept = pickle.loads(pickle.dumps(sx.Moments.of(X))).rows
     assert np.abs(kept[:, None] - centred(X)).max(axis=2).min() > 1e-3
 

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from semiaxis._backend import DOUBLE, HOST, Array, TooLargeError, Width
-from semiaxis._categories.levels import LevelEstimator, claim_names, observed_key
+from semiaxis._categories.levels import LevelEstimator, observed_key
 from semiaxis._data.frame import Frame
-from semiaxis._data.labels import list_labels
+from semiaxis._data.labels import claim_names, list_labels
 from semiaxis._data.rows import Reader, Rows
 from semiaxis._stats.keys import Key, name_missing
 

@@ -1,6 +1,6 @@
 """What the estimators of categories share: finding the columns, and matching fitted levels."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -98,14 +98,3 @@ def observed_key(frame: Frame, rows: Rows, name: Hashable) -> Key:
     if not rows.count:
         return Key.listed(rows, [], Key.constant(rows).codes)
     return factorise(rows, frame.columns[name], name).observed()
-
-
-def claim_names(names: Iterable[str], taken: set[str]) -> list[str]:
-    """Add each name to `taken`, with underscores appended until it is new."""
-    result = []
-    for name in names:
-        while name in taken:
-            name += "_"
-        taken.add(name)
-        result.append(name)
-    return result

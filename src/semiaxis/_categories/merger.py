@@ -11,10 +11,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from semiaxis._backend import HOST, Array, TooLargeError
 from semiaxis._categories.grouping import MOST_RUN_STATES, group_levels, run_states
-from semiaxis._categories.levels import LevelEstimator, claim_names, observed_key
+from semiaxis._categories.levels import LevelEstimator, observed_key
 from semiaxis._categories.outcomes import ROWS, Outcome
 from semiaxis._categories.target import TASKS, as_target, tallier
 from semiaxis._data.frame import Frame, is_arrow, is_frame
+from semiaxis._data.labels import claim_names
 from semiaxis._data.rows import Rows
 from semiaxis._data.table import Table
 from semiaxis._stats.keys import Key, name_missing

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from semiaxis._backend import HOST, Array
-from semiaxis._data.frame import Column
+from semiaxis._data.frame import Column, is_missing
 from semiaxis._data.rows import Rows
 
 Encoded = tuple[Sequence[Hashable], Array]
@@ -29,7 +29,7 @@ def encode(column: Column, name: Hashable) -> Encoded:
     sliceable, rows = getattr(cells, "iloc", cells), Rows(len(cells), HOST)
     try:
         blocks = rows.collect(lambda cut: encode_block(sliceable[cut]), at_least=_BLOCK_ROWS)
-        present = {label for labels, _ in blocks for label in labels if not _is_missing(label)}
+        present = {label for labels, _ in blocks for label in labels if not is_missing(label)}
     except (TypeError, NotImplementedError) as error:
         raise TypeError(
             f"The cells of column {name!r} cannot be levels ({error}). "
@@ -96,9 +96,3 @@ def _sorted(labels: set[Any]) -> list[Hashable]:
         return sorted(labels)
     except TypeError:  # Such as numbers among text.
         return sorted(labels, key=lambda label: (type(label).__name__, str(label)))
-
-
-def _is_missing(label: Any) -> bool:
-    """Recognise None, NaN, NaT and pandas' NA, whose comparisons are neither true nor false."""
-    same = label == label
-    return label is None or not (isinstance(same, bool | np.bool) and same)

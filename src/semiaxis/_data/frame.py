@@ -71,7 +71,7 @@ class Column:
             return int(self.cells.null_count())
         cells = HOST.adopt(self.cells)
         if cells.dtype.kind in "OT":
-            return sum(map(_is_missing, cells))
+            return sum(map(is_missing, cells))
         return int(np.count_nonzero(cells != cells))
 
 
@@ -185,7 +185,7 @@ def _from_series_or_list(cells: Any) -> Any:
     return series
 
 
-def _is_missing(cell: Any) -> bool:
+def is_missing(cell: Any) -> bool:
     """Recognise None, NaN, NaT and the NA of pandas, which is neither equal nor unequal."""
     if cell is None or type(cell).__name__ == "NAType":
         return True
@@ -203,10 +203,14 @@ def _unmasked(cells: Any) -> Array:
 
 def _numbers_if_possible(cells: Array) -> Array:
     """Convert Python objects if they are all numbers or missing. Text stays text."""
-    if not all(isinstance(cell, _NUMBERS) or _is_missing(cell) for cell in cells):
+    if not all(isinstance(cell, _NUMBERS) or is_missing(cell) for cell in cells):
         return cells
     converted = np.array([cell if isinstance(cell, _NUMBERS) else np.nan for cell in cells])
-    return converted.astype(np.float64) if converted.dtype == object else converted
+    if converted.dtype.kind not in "fO":
+        return converted
+    # Long identifiers stay labels, since rounding them to floats would merge their groups.
+    whole = {int(cell) for cell in cells if isinstance(cell, int | np.integer)}
+    return converted.astype(np.float64) if len(set(map(float, whole))) == len(whole) else cells
 
 
 class FrameSource(SlicedSource):

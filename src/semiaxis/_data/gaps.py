@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from semiaxis._backend import HOST, Array, Width
 from semiaxis._data.block import Block
-from semiaxis._data.source import Axis, Source
+from semiaxis._data.source import Axis, MissingValuesError, Source
 
 T = TypeVar("T")
 
@@ -108,11 +109,8 @@ def complete_or_survey(source: Source, job: Callable[[Source], T]) -> T | Survey
         xp = source.backend.xp
         if xp.any(xp.isnan(source.sample(_GLANCE_ROWS))):
             return Survey.of(source)
-    try:
+    with suppress(MissingValuesError):
         return job(source)
-    except ValueError as error:
-        if source.missing_advice not in str(error):
-            raise
     return Survey.of(source)
 
 

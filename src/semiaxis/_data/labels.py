@@ -1,6 +1,6 @@
 """Naming columns in messages, and matching them to those that a model was fitted on."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 _MOST_LISTED = 8
 
@@ -27,3 +27,14 @@ def require_same_names(found: Sequence[Hashable], expected: Sequence[Hashable], 
         f"{where} {' and '.join(faults) or 'has its columns in another order'}. "
         f"Pass {list_labels('column', expected)}, in that order."
     )
+
+
+def claim_names(names: Iterable[str], taken: set[str]) -> list[str]:
+    """Add each name to `taken`, with underscores appended until it is new."""
+    result = []
+    for name in names:
+        while name in taken:
+            name += "_"
+        taken.add(name)
+        result.append(name)
+    return result

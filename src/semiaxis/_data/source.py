@@ -16,6 +16,10 @@ T = TypeVar("T")
 Axis = Literal["rows", "columns"]
 
 
+class MissingValuesError(ValueError):
+    """A job that needs every cell met NaN."""
+
+
 class Source(ABC):
     """A matrix of numbers that runs kernels over its blocks.
 
@@ -151,13 +155,14 @@ class Source(ABC):
             faults = backend.xp.isinf(x), backend.xp.isnan(x)
             return tuple(backend.column_sums(backend.cast(fault)) for fault in faults)
 
-        problems = (
-            ("infinity", "Replace those cells, or leave out their rows."),
-            ("missing values (NaN)", self.missing_advice),
-        )
-        for counts, (problem, fix) in zip(self.total(count), problems, strict=True):
-            if columns := self.name_columns(counts):
-                raise ValueError(f"{self.argument} has {problem} in {columns}. {fix}")
+        infinite, missing = map(self.name_columns, self.total(count))
+        if infinite:
+            fix = "Replace those cells, or leave out their rows."
+            raise ValueError(f"{self.argument} has infinity in {infinite}. {fix}")
+        if missing:
+            raise MissingValuesError(
+                f"{self.argument} has missing values (NaN) in {missing}. {self.missing_advice}"
+            )
 
     def name_columns(self, flags: Array) -> str:
         """List the columns whose flag is not zero for a message, or give "" if there are none."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from semiaxis._backend import HOST, Array, Backend
-from semiaxis._data.labels import list_labels
+from semiaxis._data.labels import claim_names, list_labels
 
 _MOST_ROWS = 40
 _MOST_COLUMNS = 14
@@ -112,7 +112,8 @@ class Table:
         """Convert to a Polars data frame, with row labels as text first. Empty cells are null."""
         import polars as pl
 
-        *names, first = _distinct([*map(label_text, self.columns), self.index_name or "index"])
+        wanted = [*map(label_text, self.columns), self.index_name or "index"]
+        *names, first = claim_names(wanted, set())
         labels = pl.Series(first, [label_text(label) for label in self.index], pl.String)
         lines = (
             pl.Series(name, self._typed_column(j), strict=False, nan_to_null=True)
@@ -214,16 +215,6 @@ def _width(text: str) -> int:
         return len(text)
     shown = (c for c in text if not unicodedata.combining(c))
     return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in shown)
-
-
-def _distinct(names: list[str]) -> list[str]:
-    """Add underscores to each name that is already taken."""
-    taken: dict[str, None] = {}
-    for name in names:
-        while name in taken:
-            name += "_"
-        taken[name] = None
-    return list(taken)
 
 
 def _shown(length: int, limit: int | None) -> list[int | None]:

@@ -55,7 +55,7 @@ def save(estimator: Any, path: str | os.PathLike[str], *, with_gaps: bool) -> No
     fields = ("components", "spectrum", "rest_shape", *_FOR_EACH_COMPONENT, *_FOR_EACH_COLUMN)
     arrays = {name: getattr(model, name) for name in fields}
     if running.moments is not None and (with_gaps or running.observed is None):
-        arrays |= _moment_arrays(running.moments.on(HOST), running.observed)
+        arrays |= _moment_arrays(running.moments.on(HOST).anonymous(), running.observed)
     write_archive(path, header, {k: HOST.adopt(x) for k, x in arrays.items() if x is not None})
 
 
@@ -103,27 +103,17 @@ def _label(value: Any) -> Any:
 
 
 def _moment_arrays(moments: Moments, observed: Observed | None) -> dict[str, Array]:
-    marginals = moments.marginals.rebased()
+    marginals = moments.marginals
     arrays = {
         "anchor": marginals.mean.anchor,
         "remainder": marginals.mean.remainder,
         "squares": marginals.squares,
         "gram": moments.gram,
-        "rows": None if moments.rows is None else _without_rows(moments.rows),
+        "rows": moments.rows,
     }
     if observed is not None:
         arrays |= {"observed_weights": observed.weights, "observed_means": observed.means}
     return {f"moments/{name}": array for name, array in arrays.items()}
-
-
-def _without_rows(rows: Array) -> Array:
-    """Find a factor that depends on the rows only through their products.
-
-    A QR triangle will not do: it passes one row through for each leading constant column.
-    """
-    lengths = np.linalg.norm(rows, axis=0)
-    values, vectors = HOST.svd(rows / np.where(lengths > 0, lengths, 1))
-    return values[:, None] * vectors * lengths
 
 
 def _take(arrays: dict[str, Array], name: str, *shape: int | None) -> Array:

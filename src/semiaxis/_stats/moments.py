@@ -126,8 +126,16 @@ class Moments:
         return replace(self, marginals=moved, gram=gram, rows=rows)
 
     def anonymous(self) -> "Moments":
-        """Rotate any rows of data that are still held into a triangle, before they are stored."""
-        rows = None if self.rows is None else self.backend.triangle(self.rows)
+        """Swap any rows of data for a factor that depends only on their products, for storing.
+
+        A QR triangle will not do: it passes one row through for each leading constant column.
+        """
+        backend, rows = self.backend, self.rows
+        if rows is not None:
+            with backend.active():
+                lengths = backend.xp.sqrt(backend.column_squares(rows))
+                values, vectors = backend.svd(rows / (lengths + backend.cast(lengths == 0)))
+                rows = values[:, None] * vectors * lengths
         return replace(self, marginals=self.marginals.rebased(), rows=rows)
 
     def scatter(self) -> Array:

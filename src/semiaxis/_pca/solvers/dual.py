@@ -69,7 +69,7 @@ def _orthonormal(components: Array, variances: Array, seed: int) -> Array:
     strong = int(np.sum(variances > _WEAK_SHARE * variances[0]))
     real = int(np.sum(variances > 1e-26 * variances[0]))
     found = components[:real, :]
-    components[:real, :] /= xp.sqrt(xp.vecdot(found, found) + np.finfo(float).tiny)[:, None]
+    components[:real, :] /= xp.sqrt(xp.vecdot(found, found) + float(np.finfo(float).tiny))[:, None]
     if strong < real:
         weak, above = components[strong:real, :], components[:strong, :]
         weak = xp.linalg.qr((weak - (weak @ above.T) @ above).T)[0].T

@@ -95,7 +95,7 @@ class Dual:
 
         def product(rows: Array, backend: Backend) -> Array:
             squares = backend.xp.max(backend.column_squares(rows.T))
-            unit = backend.xp.sqrt(squares + np.finfo(np.float64).tiny)
+            unit = backend.xp.sqrt(squares + float(np.finfo(float).tiny))
             return _half_gram((rows / backend.cast(unit, "float32")).T, backend) * unit**2
 
         return self._form(self.source.replace(backend=backend), product)
