@@ -166,8 +166,8 @@ def _write_scores(model: "sx.PCA", data: Dataset, names: list[str], file: Binary
                     "refuses them.\nFill them in, or fit a model with --missing."
                 )
             n_incomplete += n
-            X = X.rename(dict(zip(names, fitted, strict=True))) if fitted else X.to_numpy()
-            scores = pl.DataFrame(model.transform(X), components, orient="row")
+            rows = X.rename(dict(zip(names, fitted, strict=True))) if fitted else X.to_numpy()
+            scores = pl.DataFrame(model.transform(rows), components, orient="row")
             yield scores.insert_column(0, batch[LABEL].alias(title))
 
     with read_ahead(data.batches(names, labelled=True)) as batches:

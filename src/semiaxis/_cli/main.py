@@ -8,14 +8,14 @@ import warnings
 from collections.abc import Sequence
 from importlib.util import find_spec
 
-_EXTRA = ("fastexcel", "jinja2", "matplotlib", "polars", "pyarrow", "typer")
+EXTRA = ("fastexcel", "jinja2", "matplotlib", "polars", "pyarrow", "typer")
 _OPTIONS = {"n_components": "components", "n_features_to_select": "size", "aggfunc": "statistic"}
 _KEYWORD = re.compile(rf"\b({'|'.join(_OPTIONS)}|missing|device|task|criterion|threshold)=(?=\S)")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
-    if absent := [name for name in _EXTRA if find_spec(name) is None]:
+    if absent := [name for name in EXTRA if find_spec(name) is None]:
         print(
             f"semiaxis: The command needs {', '.join(absent)}. Install semiaxis with the extra "
             "`cli`: pip install '.[cli]' in its folder.",

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import polars as pl
@@ -39,6 +40,26 @@ class Selection:
     kept: list[str]
     how: str
     n_incomplete: int = 0
+    """How many rows were left out, for missing cells in the columns `gaps`."""
+    gaps: Sequence[str] = ()
+
+    def for_people(self) -> sx.Table:
+        """Give the summary, with each subset of a search as a change from the one before."""
+        table = self.selector.summary()
+        if not isinstance(self.selector, sx.SubsetSelector):
+            return table
+        changes = [
+            " ".join(
+                [*(f"+{x}" for x in new if x not in old), *(f"-{x}" for x in old if x not in new)]
+            )
+            for old, new in pairwise([(), *self.selector.subsets_.values()])
+        ]
+        cells = {
+            "change": changes,
+            "score": table[:, "score"],
+            "chosen": ["yes" if chosen else "" for chosen in table[:, "chosen"]],
+        }
+        return sx.Table.of(cells, table.index, index_name=table.index_name, notes=table.notes)
 
 
 def select(source: Input, target: str | None, choice: Choice, form: Format) -> None:
@@ -50,12 +71,12 @@ def select(source: Input, target: str | None, choice: Choice, form: Format) -> N
         frame = data.load([*names, *outcome] if supervised else names)
     y = frame[outcome[0]] if supervised else None
     found = choose(frame[names], y, choice)
-    notes = data.account(frame.columns, found.n_incomplete)
+    notes = data.account(frame.columns, found.n_incomplete, found.gaps)
     notes += [] if y is None else explain_task(y, choice.task)
     notes.append(
         f"{found.how} kept {len(found.kept)} of {len(names)}: {listed(found.kept) or 'none'}."
     )
-    tables = {"summary": found.selector.summary()}
+    tables = {"summary": found.for_people() if form == "table" else found.selector.summary()}
     if form == "json":
         tables["columns"] = sx.Table.of({"kept": [name in found.kept for name in names]}, names)
     show(tables, notes, form)
@@ -96,7 +117,8 @@ def choose(X: pl.DataFrame, y: pl.Series | None, choice: Choice) -> Selection:
         if choice.method not in (None, "correlation"):
             raise ValueError(f"--method {choice.method} needs a column to predict. Pass --target.")
         options = _given(choice, "The correlation filter", "threshold", "keep", "device")
-        selector = sx.CorrelationFilter(**options | {"keep": keep}).fit(X)
+        options["keep"] = keep
+        selector = sx.CorrelationFilter(**options).fit(X)
         how = f"A filter on correlations over {selector.threshold:g}"
         return Selection(selector, list(selector.get_feature_names_out()), how)
 
@@ -111,8 +133,9 @@ def choose(X: pl.DataFrame, y: pl.Series | None, choice: Choice) -> Selection:
     # A tree takes missing cells, and to any model a missing category is a level.
     needed = [column for column in X if column.dtype != pl.String and method != "tree"]
     complete = pl.select(pl.all_horizontal(c.is_not_null() for c in [y, *needed])).to_series()
+    gaps = [column.name for column in [*needed, y] if column.has_nulls()]
     if not complete.any():
-        raise ValueError("Every row has a missing cell. Name the emptiest columns in --exclude.")
+        raise ValueError(f"Every row has a missing cell, in {listed(gaps)}. Pass --exclude.")
     X, y, n_incomplete = X.filter(complete), y.filter(complete), len(y) - int(complete.sum())
     encoder = sx.DummyEncoder().fit(X)
     dummies = dict(zip(encoder.get_feature_names_out(), encoder.transform(X).T, strict=True))
@@ -131,7 +154,7 @@ def choose(X: pl.DataFrame, y: pl.Series | None, choice: Choice) -> Selection:
     chosen = {name for name, kept in zip(dummies, support, strict=True) if kept}
     groups = encoder.feature_groups_
     kept = [x for x in X.columns if (support[groups[x]].any() if x in groups else x in chosen)]
-    return Selection(selector, kept, how, n_incomplete)
+    return Selection(selector, kept, how, n_incomplete, gaps)
 
 
 def _given(choice: Choice, selector: str, *allowed: str) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import polars as pl
 
 from semiaxis._cli.options import Input
 from semiaxis._cli.reading.numbers import Notation, decimal_mark, tally
-from semiaxis._cli.reading.sheet import Sheet, head_rows, line_numbers, numbered
+from semiaxis._cli.reading.sheet import Sheet, head_rows, line_numbers, numbered, usable
 from semiaxis._data.labels import list_labels
 
 BATCH_CELLS = 2**21
@@ -26,6 +26,8 @@ class ParquetSheet(Sheet):
     def __init__(self, path: Path, options: Input) -> None:
         with _parquet_errors():
             scan = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+            names, self.notes = usable(stored := scan.collect_schema().names())
+            scan = scan.rename(dict(zip(stored, names, strict=True)))
             schema = scan.collect_schema()
             nested = [x for x, dtype in schema.items() if dtype.is_nested() or dtype == pl.Binary]
             self.names = [name for name in schema if name not in nested]
@@ -39,7 +41,7 @@ class ParquetSheet(Sheet):
                 .cast({pl.selectors.decimal(): pl.Float64})
             )
             self.head = self._scan.head(head_rows(len(self.names))).collect()
-        self.notes = [f"Left out {list_labels('column', nested)}: lists or bytes."] * bool(nested)
+        self.notes += [f"Left out {list_labels('column', nested)}: lists or bytes."] * bool(nested)
         self.notation = Notation(options.decimal, missing=options.na)
         if others and self.head.height and options.decimal is None:
             counts = tally(self.head[others], self.notation)

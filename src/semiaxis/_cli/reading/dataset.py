@@ -107,6 +107,7 @@ class Dataset:
         numeric = [name for name in names if self.kinds[name] is not Kind.TEXT]
         self._pass = _Pass(numeric, np.zeros(len(numeric)), np.zeros(len(numeric)))
         label = self.label(names) if labelled else None
+        self._reasons |= {label: "row labels"} if label else {}
         filled = (b for b in self._sheet.batches(set(numeric) - {label}) if not b.is_empty())
         for cells, following in pairwise(chain(filled, [None])):
             assert cells is not None
@@ -133,7 +134,9 @@ class Dataset:
         batches = tracked(self.batches(names, labelled=labelled))
         return pl.concat(batches, how="vertical_relaxed", rechunk=True)
 
-    def account(self, used: Sequence[str], n_incomplete: int = 0) -> list[str]:
+    def account(
+        self, used: Sequence[str], n_incomplete: int = 0, gaps: Sequence[str] = ()
+    ) -> list[str]:
         """Say which columns and how many rows were used, and what was left out and why."""
         notes = [f"Data: {EXAMPLES[name]}." for name in EXAMPLES if name == self._options.example]
         notes += [*self._sheet.notes, *self._pass.notes]
@@ -143,7 +146,7 @@ class Dataset:
         rows = count(self.n_rows - n_incomplete, "row")
         notes.append(f"Used {rows} and {count(len(used), 'column')}: {listed(used)}.")
         if n_incomplete:
-            rows, where = count(n_incomplete, "row"), listed(self.incomplete_columns())
+            rows, where = count(n_incomplete, "row"), listed(gaps or self.incomplete_columns())
             notes.append(f"Left out {rows} with missing cells, in {where}.")
         return notes + [f"Left out {group}." for group in self._left_out(used)]
 

@@ -1,5 +1,6 @@
 """Finding the row of column names under titles, export details and group headings."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -9,10 +10,12 @@ import polars as pl
 
 from semiaxis._backend import Array
 from semiaxis._cli.reading.numbers import Notation
-from semiaxis._cli.reading.sheet import numbered
+from semiaxis._cli.reading.sheet import numbered, usable
 
 SEARCHED_ROWS = 200
 """The header is looked for in this many rows, not counting blank ones."""
+_MOST_UNIT_ROWS = 2
+_ERROR = re.compile("#[A-Z]")
 
 Record = tuple[int, list[str]]
 """The line on which a row begins, and its cells without the spaces around them."""
@@ -46,10 +49,10 @@ def find_header(rows: Sequence[Record], line: int | None, notation: Notation, pl
         notes.append(f"Took {place} {lines[top]} as the header, and left out the text above it.")
     notes += [f"Left out {place} {n}: it holds units, not numbers." for n in lines[top + 1 : first]]
     cells = [" ".join(cell.split()) for cell in rows[top][1]]
-    names = _unique([cell or name for cell, name in zip(cells, numbered(len(cells)), strict=True)])
-    pairs = list(zip(cells, names, strict=True))
-    notes += [f"Called another column {a!r} {b!r}." for a, b in pairs if a and a != b]
-    return Header(names, {name for cell, name in pairs if not cell}, lines[first], notes)
+    made_up = numbered(len(cells))
+    names, renamed = usable([cell or name for cell, name in zip(cells, made_up, strict=True)])
+    unnamed = {name for cell, name in zip(cells, names, strict=True) if not cell}
+    return Header(names, unnamed, lines[first], notes + renamed)
 
 
 def _search(rows: Sequence[Record], notation: Notation, place: str) -> tuple[int, int]:
@@ -57,7 +60,7 @@ def _search(rows: Sequence[Record], notation: Notation, place: str) -> tuple[int
     cells, is_number, is_word = _classify(rows, notation)
     body = slice(len(rows) // 2, None)
     numeric = is_number[body].sum(axis=0) > is_word[body].sum(axis=0)
-    n_filled = (cells != "").sum(axis=1)
+    n_filled = 1 + (cells[:, 1:] != "").sum(axis=1)  # The corner of a header is often empty.
     wide = 2 * n_filled > np.median(n_filled[body])
     if cells.shape[1] > 1 and (n_filled > 1).any():
         wide &= n_filled > 1
@@ -82,7 +85,8 @@ def _search(rows: Sequence[Record], notation: Notation, place: str) -> tuple[int
 
     top = max(naming, key=merit)
     units = (numbers == 0) & (words > 0) & (numeric.sum() > 1)
-    return top, next((i for i in range(top + 1, len(rows)) if not units[i]), 0)
+    below = range(top + 1, min(top + 2 + _MOST_UNIT_ROWS, len(rows)))
+    return top, next((i for i in below if not units[i] or any(map(_ERROR.match, cells[i]))), 0)
 
 
 def _classify(rows: Sequence[Record], notation: Notation) -> tuple[Array, Array, Array]:
@@ -100,14 +104,3 @@ def _are_years(cells: Sequence[str]) -> bool:
     years = [int(cell) for cell in cells if cell.isdecimal() and 1900 <= int(cell) <= 2100]
     steps = {later - earlier for earlier, later in pairwise(years)}
     return len(years) == len(cells) and len(steps) == 1 and steps != {0}
-
-
-def _unique(names: list[str]) -> list[str]:
-    taken: dict[str, int] = {}
-    for name in names:
-        fresh = name
-        while fresh in taken:
-            taken[name] += 1
-            fresh = f"{name}_{taken[name]}"
-        taken[fresh] = 1
-    return list(taken)

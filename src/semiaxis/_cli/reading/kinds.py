@@ -73,8 +73,8 @@ def _counts_rows(cells: pl.Series, sheet: Sheet, *, is_first: bool) -> bool:
         return False
     if _IDENTIFIER.fullmatch(cells.name):
         return True
-    values = values[:-1] if values.size > _LEAST_COUNTING_ROWS else values  # It may be a total.
     if cells.name in sheet.unnamed:
         return np.unique(values).size == values.size
-    steps = np.diff(np.sort(values) if is_first else values)  # Sorting a table shuffles them.
-    return values.size >= _LEAST_COUNTING_ROWS and bool((steps == 1).all())
+    # Sorting a table shuffles its first column, and the last row may be a total.
+    runs = [np.sort(run) if is_first else run for run in (values, values[:-1])]
+    return any(run.size >= _LEAST_COUNTING_ROWS and (np.diff(run) == 1).all() for run in runs)

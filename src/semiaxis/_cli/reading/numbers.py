@@ -55,12 +55,18 @@ class Notation:
 
     def survey(self, cells: pl.Series) -> pl.DataFrame:
         """Read text in both ways: columns `point`, `comma`, `unit` and `missing`."""
-        text = pl.col("cell").str.normalize("NFKC").str.strip_chars().str.replace_all(_DASH, "-")
+        text = (
+            pl.col("cell")
+            .str.replace_all(r"\p{No}", "^")  # Normalising would make 10² into 102.
+            .str.normalize("NFKC")
+            .str.strip_chars()
+            .str.replace_all(_DASH, "-")
+        )
         marks = [*_MISSING, *(mark.strip().lower() for mark in self.missing)]
         missing = pl.col("text").str.to_lowercase().is_in(marks).fill_null(True)
         bare = (
             pl.col("text")
-            .str.replace(f" ?(?:{_UNIT}) *", "")
+            .str.replace(rf"^([-+(]?)(?:{_UNIT}) *| ?(?:{_UNIT})(\)?)$", "${1}${2}")
             .str.replace(r"^\((.*)\)$|^(.+)-$", "-${1}${2}")  # Accountants write (5) or 5- for -5,
             .str.replace("^-$", "0")  # and a zero as "$ -".
             .str.replace_all(_APOSTROPHE, " ")

@@ -1,7 +1,7 @@
 """What the reader of each format gives: named columns of cells, in batches."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 import polars as pl
 
@@ -10,7 +10,7 @@ from semiaxis._cli.reading.numbers import Notation
 LINE = "\0line"
 """The column of a batch that says where each row is in the file."""
 
-HEAD_CELLS = 100_000
+HEAD_CELLS = 30_000
 """How many cells at the top of a table decide what kind each column is."""
 _LEAST_HEAD_ROWS = 50
 
@@ -56,6 +56,20 @@ def head_rows(n_columns: int) -> int:
 def numbered(n_columns: int) -> list[str]:
     """Name the columns of a table that has no header."""
     return [f"x{position}" for position in range(1, n_columns + 1)]
+
+
+def usable(names: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Rename a repeated name, or one that Polars takes for a pattern. Also give notes of that."""
+    taken: dict[str, int] = {}
+    notes = []
+    for name in names:
+        fresh = f"{name}_" if name == "*" or (name[:1], name[-1:]) == ("^", "$") else name
+        while fresh in taken:
+            taken[name] = taken.get(name, 1) + 1
+            fresh = f"{name}_{taken[name]}"
+        taken[fresh] = 1
+        notes += [f"Renamed column {len(taken)}, {name!r}, to {fresh!r}."] * (fresh != name)
+    return list(taken), notes
 
 
 def line_numbers(first: int) -> pl.Expr:

@@ -67,7 +67,9 @@ class TextSheet(Sheet):
         with self._open() as file:
             for _ in range(line - 1):
                 file.readline()
-            while text := _whole_rows(file, size):
+            while stretch := _whole_rows(file, size):
+                text = stretch.lstrip("\n")  # Polars takes its width from the first line.
+                line += len(stretch) - len(text)
                 batch = self._split_quickly(text, typed, line) if typed else None
                 if batch is None:
                     batch = self._split_quickly(text, (), line)
@@ -97,10 +99,8 @@ class TextSheet(Sheet):
             )
         except (pl.exceptions.PolarsError, OSError):  # Text that begins "x^" is taken for zlib.
             return None
-        if batch[names[-1]].has_nulls():  # Polars pads a short row without a word.
-            outside = re.sub('"[^"]*"', "", text) if quoted else text
-            if outside.count(separator) != batch.height * (self._width - 1):
-                return None
+        if batch[names[-1]].has_nulls() and self._has_short_row(text, batch.height):
+            return None
         if any(batch[name].null_count() < batch.height for name in spare):
             return None
         lines = line_numbers(line)
@@ -109,6 +109,12 @@ class TextSheet(Sheet):
             lines += breaks.cum_sum() - breaks
         absent = [pl.lit(None, pl.String).alias(name) for name in self.names[self._width :]]
         return batch.with_columns(*absent, lines).drop(spare)
+
+    def _has_short_row(self, text: str, n_rows: int) -> bool:
+        """Count separators, since Polars pads a short row without a word."""
+        outside = re.sub('"[^"]*"', "_", text) if '"' in text else text
+        n_blank = len(re.findall("\n(?=\n)", outside)) if "\n\n" in outside else 0
+        return outside.count(self._separator) != (n_rows - n_blank) * (self._width - 1)
 
     def _split_carefully(self, text: str, line: int) -> pl.DataFrame:
         n, named = len(self.names), self._n_named

@@ -28,7 +28,7 @@ def summary(study: Study) -> Section:
         sentence = f"The table lacks {count(int(missing.sum()), 'number')}, and {emptiest}."
     if len(shares) > 1 and shares.any():
         largest = f"{table.index[shares.argmax()]} has the largest variance"
-        sentence = f"In its own units, {largest}: {shares.max():.0%} of the total. {sentence}"
+        sentence = f"In its own units, {largest}: {shares.max():.1%} of the total. {sentence}"
     return Section(sentence, [Panel(tables=[with_decimals(table, 3, ["variance_share"])])])
 
 
@@ -76,9 +76,12 @@ def correlations(study: Study) -> Section:
     for first, second, r in [pair for pair in pairs if study.target in pair[:2]][:1]:
         other = second if first == study.target else first
         sentence += f" Of all columns, {other} goes most closely with {study.target} (r = {r:.2f})."
-    side = float(np.clip(2 + 0.42 * len(names), 4, 9))
-    picture = drawn(lambda ax: sx.plot.correlations(numbers, ax=ax), side + 0.8, side)
-    return Section(sentence, [Panel(pictures=[Picture("The correlation matrix", picture)])])
+    side = float(np.clip(2 + 0.36 * len(names), 3.6, 9))
+    wide, narrow = (
+        drawn(lambda ax: sx.plot.correlations(numbers, ax=ax), size + 0.6, size)
+        for size in (side, 3.6)
+    )
+    return Section(sentence, [Panel(pictures=[Picture("The correlation matrix", wide, narrow)])])
 
 
 def categories(study: Study) -> Section:
@@ -129,4 +132,12 @@ def _merges(rows: pl.DataFrame, name: str, merger: sx.CategoryMerger, study: Stu
         lambda ax: sx.plot.outcome_by_category(pair, target.name, name, sort=True, ax=ax), 4.8, 2.8
     )
     pictures = [Picture(f"{target.name} by {name}", picture)]
-    return Panel(name, pictures, [merger.summary()], sentence)
+    return Panel(name, pictures, [_by_level(merger.summary())], sentence)
+
+
+def _by_level(summary: sx.Table) -> sx.Table:
+    """Number the groups, and keep only each level's own figures, to fit beside another table."""
+    numbers = {group: n for n, group in enumerate(dict.fromkeys(summary[:, "group"]), 1)}
+    cells = {x: summary[:, x] for x in summary.columns if not str(x).startswith("group_")}
+    cells["group"] = [numbers[group] for group in cells["group"]]
+    return sx.Table.of(cells, summary.index, index_name=summary.index_name)

@@ -16,6 +16,7 @@ from semiaxis._data.table import Table
 MOST_ROWS = 60
 """A longer table loses its middle."""
 
+_CROWDED = "constrained_layout not applied"
 _STYLE = {
     "svg.fonttype": "none",  # The browser sets the text, and has glyphs for any script.
     "svg.hashsalt": "semiaxis",
@@ -58,9 +59,15 @@ def drawn(draw: Callable[[Axes], object], width: float = 4.8, height: float = 3.
     svg = io.BytesIO()
     with rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        warnings.filterwarnings("error", _CROWDED)
         figure = Figure(figsize=(width, height), dpi=150, layout="constrained")
-        draw(figure.add_subplot())
-        figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type")))
+        try:
+            draw(figure.add_subplot())
+            figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type")))
+        except UserWarning as warning:
+            if not str(warning).startswith(_CROWDED):
+                raise
+            return drawn(draw, 1.4 * width, 1.4 * height)  # Long names left the data no room.
     return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
 
 

@@ -76,12 +76,11 @@ def selection(study: Study) -> Section:
     else:
         kept = f"{len(found.kept)} of {count(X.width, 'column')}{purpose}"
         sentence = f"{found.how} keeps {kept}{': ' * bool(found.kept)}{listed(found.kept)}."
-    pictures = []
+    panels = [Panel(tables=[found.for_people()])]
     if isinstance(found.selector, sx.SubsetSelector):
-        picture = drawn(lambda ax: sx.plot.subset_scores(found.selector, ax=ax), 5.6, 3.2)
-        pictures.append(Picture("The score of the best subset of each size", picture))
-    panel = Panel(pictures=pictures, tables=[found.selector.summary()])
-    return Section(sentence + _rows_used(study, found.n_incomplete), [panel])
+        picture = drawn(lambda ax: sx.plot.subset_scores(found.selector, ax=ax))
+        panels.insert(0, Panel(pictures=[Picture("The best score at each size", picture)]))
+    return Section(sentence + _rows_used(study, found.n_incomplete), panels)
 
 
 def _enough(model: sx.PCA) -> int:
