@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
@@ -30,7 +31,14 @@ class Selector(SelectorMixin, BaseEstimator):
         require_fitted_columns(self, *describe_columns(X))
         if not self.__sklearn_tags__().input_tags.allow_nan:
             _require_finite(X)
-        return take_columns(X, np.flatnonzero(self.support_))
+        kept = take_columns(X, np.flatnonzero(self.support_))
+        output = getattr(self, "_sklearn_output_config", {}).get(
+            "transform", get_config()["transform_output"]
+        )
+        # `set_output` cannot make a pandas frame of an Arrow table.
+        return (
+            kept.to_pandas() if output == "pandas" and hasattr(type(kept), "column_names") else kept
+        )
 
     def fit_transform(self, X: Any, y: Any = None, **fit_options: Any) -> Any:
         """Fit, and keep the selected columns of X."""
@@ -77,7 +85,9 @@ class Selector(SelectorMixin, BaseEstimator):
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
         remember_columns(self, len(support), names)
-        vars(self).update(fitted, support_=support, _labels=names or range(len(support)))
+        self.support_, self._labels = support, names or range(len(support))
+        for name, value in fitted.items():
+            setattr(self, name, value)
 
 
 def describe_columns(X: Any) -> tuple[int, Sequence[Hashable] | None]:

@@ -25,7 +25,7 @@ def held_out_losses(model: Any, X: Array, y: Array, alphas: Array) -> Array:
     else:
         losses = (y - values[nodes, 0]) ** 2
     sums = np.column_stack([np.bincount(nodes, x, tree.node_count) for x in (losses, losses**2)])
-    below = np.empty((0, 2, len(alphas)))
+    below: Array = np.empty((0, 2, len(alphas)))
     for level, inner, splits in _prune(tree, alphas):
         totals = np.repeat(sums[level, :, None], len(alphas), axis=2)
         totals[inner] = np.where(splits[:, None], below[::2] + below[1::2], totals[inner])

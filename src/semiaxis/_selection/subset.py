@@ -7,8 +7,9 @@ from math import isfinite
 from numbers import Real
 from typing import Any, Self
 
-from sklearn.base import is_classifier
-from sklearn.utils import get_tags
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.pipeline import Pipeline
+from sklearn.utils import ClassifierTags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -202,7 +203,7 @@ class SubsetSelector(Selector):
     def _is_logistic(self) -> bool:
         return self._is_built_in() and self.model == "logistic"
 
-    @available_if(_is_built_in)
+    @available_if(_is_built_in)  # type: ignore[untyped-decorator]
     def predict(self, X: Any) -> Array:
         """Predict y from all the columns that `fit` saw. Classes that are text come in NumPy."""
         values = self._apply(X, lambda xp, linear: linear)[:, 0]
@@ -212,7 +213,7 @@ class SubsetSelector(Selector):
             return values.map_blocks(_labels, self.classes_, dtype=self.classes_.dtype)
         return _labels(values, self.classes_)
 
-    @available_if(_is_logistic)
+    @available_if(_is_logistic)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
         """Find the probability of each of `classes_`, in shape (n, 2)."""
         return self._apply(
@@ -222,10 +223,13 @@ class SubsetSelector(Selector):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
-        if hasattr(self.model, "__sklearn_tags__"):
-            tags.input_tags.sparse = get_tags(self.model).input_tags.sparse
-        # An estimator has already said whether it takes the cells, and it may be a pipeline.
         tags.input_tags.allow_nan = not self._is_built_in()
+        if self._is_logistic():
+            tags.classifier_tags = ClassifierTags(multi_class=False)
+        # A pipeline's tags miss that it may impute.
+        elif isinstance(self.model, BaseEstimator) and not isinstance(self.model, Pipeline):
+            inputs = get_tags(self.model).input_tags
+            tags.input_tags.sparse, tags.input_tags.allow_nan = inputs.sparse, inputs.allow_nan
         return tags
 
     def _check_scoring(self) -> None:
@@ -252,7 +256,7 @@ class SubsetSelector(Selector):
             )
 
     def _search(self) -> Callable[[Record], None]:
-        breeding = {
+        breeding: dict[str, Any] = {
             "population_size": as_count("population_size", self.population_size, 2),
             "n_generations": as_count("n_generations", self.n_generations, 1),
             "seed": _seed(self.random_state),
@@ -268,6 +272,7 @@ class SubsetSelector(Selector):
         return searches[self.search]
 
     def _wrapper_score(self, X: Any, y: Any, groups: Any) -> tuple[Score, Names]:
+        names: Names
         if isinstance(X, Mapping) or not (is_frame(X) or hasattr(X, "tocsr")):
             source = as_source(X)
             X, names = gather(source, "A scikit-learn estimator"), source.names
@@ -292,11 +297,6 @@ class SubsetSelector(Selector):
         if self.search != "backward" and (self.search != "genetic" or space.fewest == space.n_kept):
             record.meet(space.kept[None])
         search(record)
-        if record.best_size() is None:
-            raise ValueError(
-                f"No subset of {space.fewest} variables can be fitted: too few columns vary "
-                "independently, or there are too few rows. Lower n_features_to_select or keep."
-            )
         return record
 
     def _conclude(self, record: Record, names: Names, **fitted: Any) -> Self:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from semiaxis._backend import Array, Precision
+from semiaxis._backend import Array, Precision, is_array
 from semiaxis._data.batches import BatchSource, rows_of
 from semiaxis._data.inputs import as_source
 from semiaxis._data.labels import list_labels
@@ -54,7 +54,7 @@ class Training:
 
     @classmethod
     def _of_batches(cls, batches: Any, binary: bool, device: Any) -> "Training":
-        if not isinstance(batches, Iterable):
+        if not isinstance(batches, Iterable) or is_array(batches):
             raise ValueError(NO_TARGET)
         once = isinstance(batches, Iterator)
         if once and binary:
@@ -65,7 +65,7 @@ class Training:
         classes = _two_classes(y for _, y in _parts(batches, device)) if binary else None
         begun = _parts(batches, device)
         if (first := next(begun, None)) is None:
-            raise ValueError("X has no batches. If it is an iterator, it may have been used up.")
+            raise ValueError("X has no rows. If it is an iterator, it may have been used up.")
         passes = [chain([first], begun)]
 
         def read() -> Iterator[Source]:
@@ -102,11 +102,12 @@ def _parts(batches: Iterable[Any], device: Any) -> Iterator[Part]:
             raise ValueError(
                 f"{x.argument} has {x.n_columns} columns, but the first has {n_columns}."
             )
-        yield x, as_target(batch[1], x.n_rows, f"Batch {number} of y")
+        if x.n_rows:
+            yield x, as_target(batch[1], x.n_rows, f"Batch {number} of y")
 
 
 def _two_classes(targets: Iterable[Array]) -> Array:
-    found = [np.unique(target) for target in targets if len(target)]
+    found = [np.unique(target) for target in targets]
     classes = np.unique(np.concatenate(found)) if found else np.empty(0)
     require_variation(len(classes) < 2)
     if len(classes) > 2:

@@ -1,7 +1,7 @@
 """The interface between every score and every search."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,6 +53,10 @@ class Score(ABC):
         """Make the largest subset, as one row."""
         return self.trimmed(np.ones((1, self.space.n_variables), dtype=bool))
 
+    def least_loss(self, size: int) -> float:
+        """Give a loss that no subset of this size or more can beat."""
+        return -np.inf
+
     def bounds(self) -> "Bounds | None":
         """Give the means to rule subsets out unseen, if dropping a variable never helps the fit."""
         return None
@@ -71,6 +75,16 @@ class Drops:
 
 
 @dataclass(frozen=True)
+class Finished:
+    """The answers for some subsets, which then need no branching."""
+
+    which: Array
+    best: Array
+    """Of shape (subsets, sizes, variables): the best that each holds, of each size."""
+    misfits: Array
+
+
+@dataclass(frozen=True)
 class Bounds:
     """A loss that grows with a misfit and with the number of coefficients."""
 
@@ -83,3 +97,5 @@ class Bounds:
     n_aliased: int
     """How many of those are lost when all variables are together."""
     most_variables: int
+    finish: Callable[[Array, Array], Iterable[Finished]] = lambda subsets, free: ()
+    """Takes what `drops` does, and answers for the subsets that are quicker solved than bounded."""

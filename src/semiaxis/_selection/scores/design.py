@@ -83,9 +83,19 @@ class Design:
         subsets[rows, self.owners[columns]] = True
         return subsets
 
+    def ranks(self, subsets: Array, used: Array) -> Array:
+        """Count the coefficients of each subset, or give -1 if one of its variables has none."""
+        return np.where((self.present(used) == subsets).all(axis=1), used.sum(axis=1), -1)
+
     def slopes(self, used: Array) -> Array:
         """Solve for the coefficients of independent columns, on the scale of the vectors."""
         return _slopes(triangles(self.vectors[:, : self.length], _with_target(used[None])))[0]
+
+    def in_units(self, used: Array, slopes: Array) -> Array:
+        """Convert slopes on some vectors to one for each column of X, in its own units."""
+        columns, spread = self.columns[used], np.zeros(len(self.norms) - 1)
+        spread[columns] = slopes / self.norms[columns]
+        return spread
 
     def members(self, variables: Array) -> Iterator[tuple[Array, Array]]:
         """Yield the variables of each width: where they are in `variables`, and their columns."""
@@ -150,7 +160,7 @@ def batches(used: Array, length: int) -> Iterator[tuple[Array, Array]]:
 
 def triangles(vectors: Array, positions: Array) -> Array:
     """Compute the square R of the QR decomposition of the vectors in each row of `positions`."""
-    R = np.linalg.qr(vectors[positions].mT, mode="r")
+    R: Array = np.linalg.qr(vectors[positions].mT, mode="r")
     short = positions.shape[1] - R.shape[1]
     return np.pad(R, ((0, 0), (0, short), (0, 0))) if short else R
 

@@ -50,7 +50,7 @@ class LinearScore(RegressionScore):
         """Fit each subset from the start."""
         errors, used = self.design.solve(subsets)
         held_out = [fold.solve(subsets)[0] for fold in self._folds]
-        return self._judge(errors, held_out, self.ranks(subsets, used))
+        return self._judge(errors, held_out, self.design.ranks(subsets, used))
 
     def neighbours(self, subset: Array, moves: Array) -> Array:
         """Sweep to the subset, and score every move at once."""
@@ -60,27 +60,32 @@ class LinearScore(RegressionScore):
 
     def bounds(self) -> Bounds | None:
         """Bound the squared error, unless it is held out, or some subsets have none."""
-        design = self.design
-        if self._folds or len(design.columns) > self.most_rank:
+        if not self.bounded:
             return None
-        n_aliased = len(design.columns) - self.full_fit()[1]
-        drops = LinearDrops(design)
-        return Bounds(drops, self._loss, design.widths, n_aliased, MOST_BOUNDED_VARIABLES)
+        drops, widths = LinearDrops(self.design), self.design.widths
+        return Bounds(
+            drops, self._loss, widths, self.n_aliased, MOST_BOUNDED_VARIABLES, drops.finish
+        )
 
     def predictor(self, subset: Array) -> Predictor:
         """Solve for the coefficients."""
         design = self.design
         [used] = design.solve(subset[None])[1]
-        slopes = design.slopes(used) * design.norms[-1]
-        return Predictor.of(design, used, slopes, design.marginals.mean.value[-1])
+        mean, slopes = (
+            design.marginals.mean,
+            design.in_units(used, design.slopes(used) * design.norms[-1]),
+        )
+        return Predictor(
+            mean.anchor[:-1], slopes, float(mean.value[-1] - mean.remainder[:-1] @ slopes)
+        )
 
     def _judge(self, errors: Array, held_out: list[Array], ranks: Array) -> Array:
         losses = self._loss(self._shares @ held_out if held_out else errors, ranks)
         return np.where(self.feasible(ranks), losses, np.inf)
 
-    def _loss(self, errors: Array, ranks: Array) -> Array:
+    def _loss(self, misfits: Array, ranks: Array) -> Array:
         """Apply the criterion to squared errors that are shares of the total."""
-        n, errors = self.n_rows, np.maximum(errors, self.design.floor)
+        n, errors = self.n_rows, np.maximum(misfits, self.design.floor)
         if self.name == "adjusted_r2":
             return errors * (n - 1) / (n - 1 - ranks)
         if self.name == "cp":
@@ -90,13 +95,17 @@ class LinearScore(RegressionScore):
             return variances
         return self.penalised(n * np.log(2 * np.pi * np.e * variances), ranks)
 
+    @property
+    def _least_misfit(self) -> float:
+        return self.full_fit[0]
+
     def _full_variance(self) -> float:
-        if len(self.design.columns) > self.most_rank:
+        if self.is_wide:
             raise ValueError(
                 "criterion='cp' takes the noise from the fit of all columns, which needs more rows "
                 f"than {self.n_rows:,.0f}. Use criterion='bic' or 'cv'."
             )
-        error, rank = self.full_fit()
+        error, rank = self.full_fit
         return max(error, self.design.floor) / (self.n_rows - 1 - rank)
 
 

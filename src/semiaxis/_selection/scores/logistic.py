@@ -1,11 +1,12 @@
 """Logistic regression of two classes."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from semiaxis._backend import Array
+from semiaxis._backend import HOST, Array
 from semiaxis._selection.folds import make_splits, only_rows, read_moments, split_moments
 from semiaxis._selection.scores.base import Bounds, Drops
 from semiaxis._selection.scores.design import Design, batches
@@ -22,33 +23,29 @@ MOST_BOUNDED_VARIABLES = 24
 _ALIASED = 1e-7
 """Newton's equations square the condition number, so they resolve less than least squares."""
 
-_SCORE_TOLERANCE = 1e-6
-"""The deviance that a step may still gain. It is taken off, so far less error remains."""
-_COEFFICIENT_TOLERANCE = 1e-11
-_SEPARATING_STEP = 0.1
-"""Under separation, a step that gains nothing still moves some row's log-odds by about 1."""
+_SAMPLE_ROWS = 127
 
 
 @dataclass
 class _Fitter:
     """Fits subsets to one set of rows, each from the best fit of the call before."""
 
-    design: Design
     likelihood: Likelihood
     held_out: Likelihood | None = None
     n_held_out: int = 0
     _start: Array = field(init=False)
 
     def __post_init__(self) -> None:
-        share = np.clip(self.design.marginals.mean.value[-1], 1e-9, 1 - 1e-9)
-        self._start = np.append(np.zeros(len(self.design.columns)), np.log(share / (1 - share)))
+        design = self.likelihood.design
+        share = np.clip(design.marginals.mean.value[-1], 1e-9, 1 - 1e-9)
+        self._start = np.append(np.zeros(len(design.columns)), np.log(share / (1 - share)))
 
-    def deviances(self, used: Array) -> Array:
-        """Find the deviance of each mask of columns, on the held-out rows if there are any."""
+    def deviances(self, subsets: Array) -> Array:
+        """Find the deviance of each subset, on the held-out rows if there are any."""
+        used = self.likelihood.design.solve(subsets)[1]
         deviances, best = np.empty(len(used)), (np.inf, self._start)
-        tolerance = _COEFFICIENT_TOLERANCE if self.held_out else _SCORE_TOLERANCE
         for which, positions in batches(used, used.shape[1] + 1):
-            fits = self.fit(positions, tolerance)
+            fits = self.fit(positions, exact=self.held_out is not None)
             deviances[which] = np.maximum(fits.deviances, 0.0)
             if self.held_out:
                 deviances[which] = self.held_out.measure(positions[:, :-1], fits.coefficients)[0]
@@ -58,10 +55,10 @@ class _Fitter:
         self._start = best[1]
         return deviances
 
-    def fit(self, positions: Array, tolerance: float) -> Fits:
+    def fit(self, positions: Array, *, exact: bool) -> Fits:
         """Fit columns whose positions end with that of y, which here stands for the intercept."""
         start = self._start[np.roll(positions, 1, axis=1)]
-        return self.likelihood.maximise(positions[:, :-1], start, tolerance)
+        return self.likelihood.maximise(positions[:, :-1], start, exact=exact)
 
 
 class LogisticScore(RegressionScore):
@@ -75,7 +72,8 @@ class LogisticScore(RegressionScore):
         def design_of(moments: Moments) -> Design:
             return Design(moments, data.spacing, space, aliased=_ALIASED)
 
-        self._folds = []
+        sample = HOST.adopt(data.X.sample(_SAMPLE_ROWS), "float64")
+        centre, self._folds = np.median(sample, axis=0), []
         if criterion != "cv":
             moments = read_moments(source)
         elif data.y is None:
@@ -84,55 +82,63 @@ class LogisticScore(RegressionScore):
                 "Use criterion='bic' or 'aic'."
             )
         else:
-            splits = make_splits(cv, data.y == data.classes[1], groups, stratified=True)
+            splits = make_splits(
+                cv, np.unique(data.y, return_inverse=True)[1], groups, stratified=True
+            )
             moments, sides = split_moments(source, splits)
             for split, (fitted, _) in zip(splits, sides, strict=True):
                 design = design_of(fitted)
-                train, test = (Likelihood(only_rows(source, rows), design) for rows in split)
-                self._folds.append(_Fitter(design, train, test, len(split[1])))
+                train, test = (
+                    Likelihood(only_rows(source, rows), design, centre) for rows in split
+                )
+                self._folds.append(_Fitter(train, test, len(split[1])))
         super().__init__(space, design_of(moments), criterion)
-        self._fitter = _Fitter(self.design, Likelihood(source, self.design))
+        self._fitter = _Fitter(Likelihood(source, self.design, centre))
 
     def evaluate(self, subsets: Array) -> Array:
         """Fit the subsets that have no aliased variable."""
         used = self.design.solve(subsets)[1]
-        ranks, losses = self.ranks(subsets, used), np.full(len(subsets), np.inf)
+        ranks, losses = self.design.ranks(subsets, used), np.full(len(subsets), np.inf)
         fit = self.feasible(ranks)
         if self._folds:
             log_losses = [
-                fold.deviances(fold.design.solve(subsets[fit])[1]) / (2 * fold.n_held_out)
-                for fold in self._folds
+                fold.deviances(subsets[fit]) / (2 * fold.n_held_out) for fold in self._folds
             ]
             losses[fit] = np.mean(log_losses, axis=0)
         else:
-            losses[fit] = self.penalised(self._fitter.deviances(used[fit]), ranks[fit])
+            losses[fit] = self.penalised(self._fitter.deviances(subsets[fit]), ranks[fit])
         return losses
 
     def bounds(self) -> Bounds | None:
         """Bound the deviance, unless it is held out, or some subsets have none."""
-        design = self.design
-        if self._folds or len(design.columns) > self.most_rank:
+        if not self.bounded:
             return None
-        n_aliased = len(design.columns) - self.full_fit()[1]
-        return Bounds(self._drops, self.penalised, design.widths, n_aliased, MOST_BOUNDED_VARIABLES)
+        widths = self.design.widths
+        return Bounds(self._drops, self._loss, widths, self.n_aliased, MOST_BOUNDED_VARIABLES)
 
     def predictor(self, subset: Array) -> Predictor:
         """Fit from no slopes, so that the coefficients do not depend on the search's path."""
-        design, scale = self.design, self.n_rows**0.5
+        design, likelihood = self.design, self._fitter.likelihood
         [used] = design.solve(subset[None])[1]
         [(_, positions)] = batches(used[None], 1)
-        fits = _Fitter(design, self._fitter.likelihood).fit(positions, _COEFFICIENT_TOLERANCE)
-        [coefficients], [step] = fits.coefficients, fits.last_steps
-        drift = scale * np.linalg.norm([step[0], *step[1:] @ design.vectors[:-1][used]])
-        separated = bool(drift > _SEPARATING_STEP)
-        slopes = coefficients[1:] * scale
-        return Predictor.of(design, used, slopes, coefficients[0], separated=separated)
+        fits = _Fitter(likelihood).fit(positions, exact=True)
+        [coefficients], [separated] = fits.coefficients, fits.separated.tolist()
+        slopes = design.in_units(used, coefficients[1:] * self.n_rows**0.5)
+        return Predictor(likelihood.centre, slopes, float(coefficients[0]), separated)
+
+    def _loss(self, misfits: Array, ranks: Array) -> Array:
+        return self.penalised(misfits, ranks)
+
+    @cached_property
+    def _least_misfit(self) -> float:
+        everything = np.ones((1, self.space.n_variables), dtype=bool)
+        return _Fitter(self._fitter.likelihood).deviances(everything)[0]
 
     def _drops(self, subsets: Array, free: Array) -> Drops:
         rows, variables = np.nonzero(free)
         smaller = subsets[rows]
         smaller[np.arange(len(rows)), variables] = False
         rises = np.zeros(subsets.shape)
-        rises[free] = self._fitter.deviances(self.design.solve(smaller)[1])
-        whole = self._fitter.deviances(self.design.solve(subsets)[1])
+        rises[free] = self._fitter.deviances(smaller)
+        whole = self._fitter.deviances(subsets)
         return Drops(whole, np.maximum(rises - whole[:, None], 0.0), np.full(len(whole), np.inf))

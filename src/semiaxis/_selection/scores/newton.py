@@ -6,12 +6,23 @@ import numpy as np
 
 from semiaxis._backend import HOST, Array
 from semiaxis._data.block import Block
+from semiaxis._data.schedule import split
 from semiaxis._data.source import Source
 from semiaxis._selection.scores.design import Design
 
-_MOST_PASSES = 200
+_LEAST_GAIN = 1e-12
+"""A fit ends when its next step would lower the deviance by less than this."""
+
+_SCORING_GAIN = 1e-6
+_QUADRATIC = 0.01
+"""Once gains shrink this fast, one of `_SCORING_GAIN` predicts the deviance to more digits."""
+
+_LINEAR = 0.1
+"""With no maximum to near, each gain stays at about 1 / e of the one before, to the end."""
+
+_MOST_PASSES = 300
 _RIDGE = 1e-15
-_LEAST_RIDGE = 1e-30
+_LEAST_RIDGE = 1e-100
 _RETREAT = 0.3
 _ROUNDING = 1e-12
 
@@ -21,44 +32,45 @@ class Fits:
     """Logistic regressions, one a row."""
 
     coefficients: Array
-    """The intercept and the slopes, for columns with mean 0 and variance 1."""
+    """The log-odds at the centre, and then the slopes for columns with variance 1."""
     deviances: Array
-    last_steps: Array
+    separated: Array
 
 
+@dataclass(frozen=True)
 class Likelihood:
     """The likelihood of some rows, whose last column is 0 or 1."""
 
-    def __init__(self, source: Source, design: Design) -> None:
-        self._source, self._design = source, design
+    source: Source
+    design: Design
+    centre: Array
+    """A typical row. An outlier would drag a mean so far that the others all looked alike."""
 
-    def maximise(self, positions: Array, start: Array, tolerance: float) -> Fits:
-        """Fit the design's columns in each row of `positions`.
+    def maximise(self, positions: Array, start: Array, *, exact: bool) -> Fits:
+        """Fit the design's columns in each row of `positions`, with `exact` coefficients or not.
 
-        A fit ends once its next step would gain less deviance than `tolerance`. That also happens
-        when the classes are separated: the deviance then nears its bound, with finite coefficients.
+        If the classes are separated, the deviance nears its bound while the coefficients are still
+        finite, and the fit ends there.
         """
-        count, trial = self._design.marginals.count, start.copy()
-        # Zero is where a start that is worse than knowing nothing retreats to.
-        fits = Fits(
-            np.zeros_like(start), np.full(len(start), count * np.log(4)), np.zeros_like(start)
-        )
-        going = np.arange(len(start))
+        trial, going, earlier = start.copy(), np.arange(len(start)), np.zeros(len(start))
+        # A start that is worse than even odds retreats towards them.
+        even = np.full(len(start), self.design.marginals.count * np.log(4))
+        fits = Fits(np.zeros_like(start), even, np.zeros(len(start), dtype=bool))
         for _ in range(_MOST_PASSES):
             deviances, gradients, hessians = self.measure(positions[going], trial[going])
-            better = deviances <= fits.deviances[going] * (1 + _ROUNDING) + tolerance
+            better = deviances <= fits.deviances[going] * (1 + _ROUNDING) + _SCORING_GAIN
             failed, moved = going[~better], going[better]
             trial[failed] += (1 - _RETREAT) * (fits.coefficients[failed] - trial[failed])
             steps = _solve(hessians[better], gradients[better])
             gains = np.vecdot(steps, gradients[better])
-            fits.coefficients[moved], fits.deviances[moved] = trial[moved], deviances[better]
+            enough = 0.0 if exact else np.minimum(_QUADRATIC * earlier[moved], _SCORING_GAIN)
+            done = np.abs(gains) <= np.maximum(enough, _LEAST_GAIN)
+            fits.coefficients[moved] = trial[moved] + steps * done[:, None]
+            fits.deviances[moved] = deviances[better] - gains * done
+            fits.separated[moved] = (earlier[moved] > 0) & (gains > _LINEAR * earlier[moved])
+            earlier[moved] = gains
             trial[moved] += steps
-            done = np.abs(gains) <= tolerance
-            fits.coefficients[moved[done]] += steps[done]
-            fits.deviances[moved[done]] -= gains[done]
-            fits.last_steps[moved] = steps
-            going = np.setdiff1d(going, moved[done], assume_unique=True)
-            if not len(going):
+            if not len(going := np.setdiff1d(going, moved[done], assume_unique=True)):
                 return fits
         raise ValueError(
             f"A logistic fit did not converge in {_MOST_PASSES} steps. Look for extreme outliers "
@@ -67,35 +79,27 @@ class Likelihood:
 
     def measure(self, positions: Array, coefficients: Array) -> tuple[Array, ...]:
         """Sum the deviance of each model, and the gradient and curvature of its log-likelihood."""
-        design, backend = self._design, self._source.backend
+        design, backend = self.design, self.source.backend
         xp, (n_models, size) = backend.xp, coefficients.shape
         needed, local = np.unique(design.columns[positions], return_inverse=True)
-        mean, scale = design.marginals.mean, design.marginals.count**0.5 / design.norms
-        picks = np.column_stack([np.zeros(n_models, int), local.reshape(positions.shape) + 1])
-        anchor, remainder, scale, needed, picks, coefficients = (
-            backend.adopt(np.ascontiguousarray(x))
-            for x in (
-                *(line[needed, None] for line in (mean.anchor, mean.remainder, scale)),
-                needed,
-                picks,
-                coefficients[:, None, :],
-            )
-        )
+        centre = backend.adopt(self.centre[needed, None])
+        scale = backend.adopt(design.marginals.count**0.5 / design.norms[needed, None])
+        picks = backend.adopt(np.insert(local.reshape(positions.shape) + 1, 0, 0, axis=1))
+        needed, coefficients = backend.adopt(needed), backend.adopt(coefficients[:, None, :])
 
         def kernel(block: Block) -> tuple[Array, ...]:
-            rows = block.dense()
+            rows, here = block.dense(), block.backend
             n = rows.shape[0]
-            columns = (xp.take(rows.T, needed, axis=0) - anchor - remainder) * scale
+            columns = (xp.take(rows, needed, axis=1).T - centre) * scale
             # With each row signed by its class, a positive margin is a right prediction.
-            signed = xp.concat([backend.ones((1, n)), columns]) * (2 * rows[:, -1] - 1)
-            step = max(backend.block_bytes // (8 * size * n), 1)
+            signed = xp.concat([here.ones((1, n)), columns]) * (2 * rows[:, -1] - 1)
             parts = []
-            for cut in (slice(i, min(i + step, n_models)) for i in range(0, n_models, step)):
+            for cut in split(n_models, max(here.block_bytes // (8 * size * n), 1)):
                 x = xp.take(signed, xp.reshape(picks[cut, :], (-1,)), axis=0)
                 parts.append(_terms(block, xp.reshape(x, (-1, size, n)), coefficients[cut, ...]))
             return tuple(xp.concat(part) for part in zip(*parts, strict=True))
 
-        totals = self._source.total(kernel, result_bytes=8 * n_models * size * size)
+        totals = self.source.total(kernel, result_bytes=8 * n_models * size * size)
         return tuple(HOST.adopt(total) for total in totals)
 
 
@@ -112,11 +116,14 @@ def _terms(block: Block, x: Array, coefficients: Array) -> tuple[Array, Array, A
     curvatures = rarer * likelier
     if block.weights is not None:
         deviances, misses, curvatures = (t * block.weights for t in (deviances, misses, curvatures))
-    return xp.sum(deviances, axis=(1, 2)), (x @ misses.mT)[..., 0], (x * curvatures) @ x.mT
+    transpose = xp.matrix_transpose
+    gradients, hessians = x @ transpose(misses), (x * curvatures) @ transpose(x)
+    return xp.sum(deviances[:, 0, :], axis=1), gradients[..., 0], hessians
 
 
 def _solve(hessians: Array, gradients: Array) -> Array:
     """Find Newton steps. Separation flattens the likelihood, so the ridge keeps them finite."""
-    ridges = _RIDGE * np.linalg.trace(hessians) + _LEAST_RIDGE
-    damped = hessians + ridges[:, None, None] * np.eye(gradients.shape[1])
-    return np.linalg.solve(damped, gradients[..., None])[..., 0]
+    scales = 1 / np.sqrt(np.linalg.diagonal(hessians) + _LEAST_RIDGE)
+    size = gradients.shape[1]
+    balanced = hessians * scales[:, None] * scales[..., None] + size * _RIDGE * np.eye(size)
+    return np.linalg.solve(balanced, (gradients * scales)[..., None])[..., 0] * scales

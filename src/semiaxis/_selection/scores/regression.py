@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -24,16 +25,6 @@ class Predictor:
     separated: bool = False
     """Whether the likelihood has no maximum, since some rows' classes are predicted perfectly."""
 
-    @classmethod
-    def of(
-        cls, design: Design, used: Array, slopes: Array, level: float, **more: bool
-    ) -> "Predictor":
-        """Convert from the design's columns, centred and of length 1, to the data's units."""
-        columns, mean = design.columns[used], design.marginals.mean
-        spread = np.zeros(len(design.norms) - 1)
-        spread[columns] = slopes / design.norms[columns]
-        return cls(mean.anchor[:-1], spread, float(level - mean.remainder[:-1] @ spread), **more)
-
     @property
     def intercept(self) -> float:
         """The value at zero."""
@@ -53,7 +44,7 @@ class RegressionScore(Score):
         self.design, self.name, self.n_rows = design, criterion, design.marginals.count
         require_rows(self.n_rows, 3)
         require_variation(not design.varies[-1])
-        if len(design.columns) > self.most_rank and not space.limited:
+        if self.is_wide and not space.limited:
             raise ValueError(
                 f"X has {len(design.columns):,} columns but only {self.n_rows:,.0f} rows, so some "
                 "subset fits any y exactly. Limit the size with n_features_to_select or "
@@ -65,6 +56,25 @@ class RegressionScore(Score):
         """The most coefficients that leave a degree of freedom, after the intercept."""
         return self.n_rows - 2
 
+    @property
+    def is_wide(self) -> bool:
+        """Whether there are too few rows to fit all columns."""
+        return len(self.design.columns) > self.most_rank
+
+    @property
+    def bounded(self) -> bool:
+        """Whether the fit of all columns says how well any subset could do."""
+        return self.name != "cv" and not self.is_wide
+
+    @property
+    def n_aliased(self) -> int:
+        """The number of usable columns that add nothing to the fit of all."""
+        return len(self.design.columns) - self.full_fit[1]
+
+    def least_loss(self, size: int) -> float:
+        """Join the misfit of all columns to the penalty of so few."""
+        return float(self._loss(self._least_misfit, size)) if self.bounded else -np.inf
+
     @abstractmethod
     def predictor(self, subset: Array) -> Predictor:
         """Fit a subset to all rows."""
@@ -75,16 +85,12 @@ class RegressionScore(Score):
 
     def fullest(self) -> Array:
         """Make the largest subset, if there are the rows to fit it."""
-        if len(self.design.columns) > self.most_rank:
+        if self.is_wide:
             raise ValueError(
                 f"search='backward' starts from all {len(self.design.columns):,} columns, which "
                 f"{self.n_rows:,.0f} rows cannot fit. Use search='stepwise' or 'forward'."
             )
         return super().fullest()
-
-    def ranks(self, subsets: Array, used: Array) -> Array:
-        """Count the coefficients of each subset, or give -1 if one of its variables has none."""
-        return np.where((self.design.present(used) == subsets).all(axis=1), used.sum(axis=1), -1)
 
     def feasible(self, ranks: Array) -> Array:
         """Tell which subsets can be chosen."""
@@ -94,7 +100,17 @@ class RegressionScore(Score):
         """Add the penalty of AIC or BIC to minus twice the log-likelihood."""
         return deviances + (ranks + 1) * (2.0 if self.name == "aic" else np.log(self.n_rows))
 
+    @cached_property
     def full_fit(self) -> tuple[float, int]:
         """Find the squared error and the rank of all columns together."""
         errors, used = self.design.solve(np.ones((1, self.space.n_variables), dtype=bool))
         return errors[0], int(used.sum())
+
+    @abstractmethod
+    def _loss(self, misfits: Array, ranks: Array) -> Array:
+        """Apply the criterion."""
+
+    @property
+    @abstractmethod
+    def _least_misfit(self) -> float:
+        """The misfit of all columns together."""

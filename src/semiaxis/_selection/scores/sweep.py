@@ -36,8 +36,7 @@ class Sweep:
         if doubtful.any():
             subsets = toggled(subset, moves[doubtful])
             errors[doubtful], used = self._design.solve(subsets)
-            whole = (self._design.present(used) == subsets).all(axis=1)
-            ranks[doubtful] = np.where(whole, used.sum(axis=1), -1)
+            ranks[doubtful] = self._design.ranks(subsets, used)
         return errors, ranks
 
     def _additions(self, moves: Array) -> tuple[Array, Array, Array]:
@@ -101,7 +100,7 @@ class Sweep:
         k, length, inverse = len(self._active), self._design.length, self._inverse
         residual, tolerance = self._residuals[column], self._design.tolerances[column]
         norm = (residual[:length] @ residual[:length]) ** 0.5
-        if norm <= tolerance:
+        if norm <= tolerance or k == len(inverse):
             return
         self._basis[k] = direction = residual / norm
         self._coordinates[k] = coordinates = self._residuals[:, :length] @ direction[:length]

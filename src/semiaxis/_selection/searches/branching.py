@@ -12,9 +12,9 @@ from semiaxis._selection.scores.base import Bounds, Drops
 from semiaxis._selection.searches.greedy import backward, stepwise
 from semiaxis._selection.searches.record import Record, to_beat
 
-NODES_AT_ONCE = 256
+NODES_AT_ONCE = 512
 
-MOST_NODES = 2_000_000
+MOST_NODES = 1_000_000
 """Bounds cannot separate very many subsets that are nearly equal, so there is a limit."""
 
 
@@ -34,8 +34,22 @@ def branch_and_bound(record: Record, bounds: Bounds) -> None:
                 f"search='exhaustive' gave up after {MOST_NODES:,} branches, as too many subsets "
                 "fit almost equally well. Set a small max_features, or use search='stepwise'."
             )
-        stack = np.concatenate([stack, _branch(record, bounds, nodes[:, 0], nodes[:, 1])])
+        if len(nodes := nodes[_unfinished(record, bounds, nodes[:, 0], nodes[:, 1])]):
+            stack = np.concatenate([stack, _branch(record, bounds, nodes[:, 0], nodes[:, 1])])
     record.forget_sizes_over(record.space.most)
+
+
+def _unfinished(record: Record, bounds: Bounds, fixed: Array, free: Array) -> Array:
+    """Take the answers that the score can give outright, and find the nodes that have none."""
+    left = np.ones(len(fixed), dtype=bool)
+    for finished in bounds.finish(fixed | free, free):
+        sizes = finished.best.sum(axis=2)
+        hopeful = bounds.loss(finished.misfits, sizes) < to_beat(record.losses)[sizes]
+        losses = record.meet(finished.best[hopeful])
+        # A best subset that has aliased columns may hide a runner-up without them.
+        left[finished.which] = False
+        left[finished.which[np.nonzero(hopeful)[0][losses == np.inf]]] = True
+    return left
 
 
 def _branch(record: Record, bounds: Bounds, fixed: Array, free: Array) -> Array:

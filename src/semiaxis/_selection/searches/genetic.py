@@ -3,6 +3,7 @@
 import numpy as np
 
 from semiaxis._backend import Array
+from semiaxis._selection.searches.greedy import shrink
 from semiaxis._selection.searches.record import Record, first_best, to_beat
 from semiaxis._selection.space import toggled
 
@@ -31,9 +32,12 @@ def genetic(record: Record, *, population_size: int, n_generations: int, seed: i
                 population[0], best = _climb(record, population[0], losses[order[0]])
                 stale = 0
         stale += 1
-        if record.satisfied or stale > PATIENCE:
-            return
+        if record.satisfied:
+            return shrink(record, record.subsets[record.best_size()])
+        if stale > PATIENCE:
+            break
         children = _breed(record, population, population_size, rng)
+    return None
 
 
 def _breed(record: Record, ranked: Array, count: int, rng: np.random.Generator) -> Array:
@@ -66,15 +70,12 @@ def _climb(record: Record, subset: Array, loss: float) -> tuple[Array, float]:
     space = record.space
     while not record.satisfied:
         size, free = np.count_nonzero(subset), np.flatnonzero(subset & ~space.kept)
-        outside, smaller = np.flatnonzero(~subset), toggled(subset, free)
-        options = [subset[None]]
-        if size < space.most:
-            options.append(toggled(subset, outside))
+        bases = [subset] if size < space.most else toggled(subset, free)
+        starts = [(base, ~subset) for base in bases]
         if size > space.fewest:
-            options.append(smaller)
-        if size == space.most:
-            options.extend(toggled(start, outside) for start in smaller)
-        candidates = np.concatenate(options)
+            starts.append((subset, subset & ~space.kept))
+        steps = (record.step(start, moves)[0] for start, moves in starts)
+        candidates = np.array([subset, *(step for step in steps if step is not None)])
         losses = record.meet(candidates)
         if not losses[best := first_best(losses)] < to_beat(loss):
             break

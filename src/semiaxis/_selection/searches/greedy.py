@@ -8,6 +8,9 @@ import numpy as np
 from semiaxis._backend import Array
 from semiaxis._selection.searches.record import Record
 
+MOST_FOR_EVERY_SIZE = 50
+"""With more variables, a search that adds them ends once no larger subset could win."""
+
 
 def forward(record: Record) -> None:
     """Start from the kept variables, and add one at a time."""
@@ -31,9 +34,14 @@ def stepwise(record: Record) -> None:
 
 def backward(record: Record) -> None:
     """Start from all variables that are not aliased, and drop one at a time."""
-    space = record.space
-    [subset] = start = record.score.fullest()
+    start = record.score.fullest()
     record.meet(start)
+    shrink(record, start[0])
+
+
+def shrink(record: Record, subset: Array) -> None:
+    """Drop variables, down to the fewest allowed or until the score is no longer good enough."""
+    space = record.space
     while subset is not None and (size := np.count_nonzero(subset)) > space.fewest:
         if record.satisfied and record.losses[size] > record.goal:
             return
@@ -41,6 +49,9 @@ def backward(record: Record) -> None:
 
 
 def _grow(record: Record, subset: Array) -> Array | None:
-    if record.satisfied or np.count_nonzero(subset) >= record.space.most:
+    size = int(np.count_nonzero(subset))
+    if record.satisfied or size >= record.space.most:
+        return None
+    if len(subset) > MOST_FOR_EVERY_SIZE and record.out_of_reach(size + 1):
         return None
     return record.step(subset, ~subset)[0]

@@ -56,11 +56,18 @@ class Record:
         """Whether a subset of an allowed size is good enough."""
         return self.goal > -np.inf and bool(self.losses[self._allowed].min() <= self.goal)
 
-    def best_size(self) -> int | None:
+    def out_of_reach(self, size: int) -> bool:
+        """Tell whether no subset of this size or more could be chosen."""
+        return self.score.least_loss(size) > self.losses[self._allowed].min()
+
+    def best_size(self) -> int:
         """Choose the smallest allowed size that is good enough, or else the one that is best."""
         losses = self.losses[self._allowed]
         if losses.min() == np.inf:
-            return None
+            raise ValueError(
+                f"No subset of {self.space.fewest} variables can be fitted: too few columns vary "
+                "independently, or there are too few rows. Lower n_features_to_select or keep."
+            )
         best = int((losses <= self.goal).argmax()) if self.satisfied else first_best(losses)
         return self.space.fewest + best
 
