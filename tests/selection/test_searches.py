@@ -87,14 +87,15 @@ def test_exhaustive_cv_equals_brute_force():
     assert selector.scores_ == pytest.approx(expected, rel=1e-9)
 
 
-@pytest.mark.parametrize("kind", ["noise", "correlated", "planted"])
+@pytest.mark.parametrize("kind", ["noise", "correlated", "planted", "duplicates"])
 def test_thirty_columns_take_few_branches(rng, kind, monkeypatch):
     X, y = planted(rng, 1000, 30, correlation=0.9 if kind == "correlated" else 0)
-    y = y if kind == "planted" else rng.standard_normal(1000)
+    y = y if kind in ("planted", "duplicates") else rng.standard_normal(1000)
+    X = np.c_[X[:, :27], X[:, PLANTED]] if kind == "duplicates" else X
     monkeypatch.setattr(branching, "MOST_NODES", 15_000)
     exact = sx.SubsetSelector(search="exhaustive").fit(X, y).scores_
     greedy = sx.SubsetSelector(search="forward").fit(X, y).scores_
-    assert list(exact) == list(range(31))
+    assert list(exact) == list(range(np.linalg.matrix_rank(X) + 1))
     assert all(exact[size] <= greedy[size] + 1e-7 for size in exact)
 
 

@@ -49,6 +49,10 @@ class Score(ABC):
         """Drop from each subset the variables that only repeat its others."""
         return subsets
 
+    def admits(self, subsets: Array) -> Array:
+        """Tell which subsets `trimmed` would leave whole. If one is not, no larger one is."""
+        return np.ones(len(subsets), dtype=bool)
+
     def fullest(self) -> Array:
         """Make the largest subset, as one row."""
         return self.trimmed(np.ones((1, self.space.n_variables), dtype=bool))
@@ -72,6 +76,8 @@ class Drops:
     """Of shape (subsets, variables), for dropping one variable."""
     overlaps: Array
     """Of shape (subsets,). Dropping several costs at least the sum of their rises over this."""
+    aliased: Array
+    """Of shape (subsets, variables): those that seem to repeat the others."""
 
 
 @dataclass(frozen=True)

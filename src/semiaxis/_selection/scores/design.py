@@ -67,14 +67,16 @@ class Design:
     def solve(self, subsets: Array) -> tuple[Array, Array]:
         """Fit each subset. Returns its squared error, and the mask of the columns that it used."""
         used = subsets[:, self.owners]
-        errors, doubtful = self._errors(used)
-        if doubtful.any():
-            for mask in (used[i] for i in np.flatnonzero(doubtful)):
-                independent = self._independent(np.flatnonzero(mask))
-                mask[:] = False
-                mask[independent] = True
-            errors[doubtful] = self._errors(used[doubtful])[0]
-        return errors, used
+        errors, doubtful, _ = self._errors(used)
+        return self._settle(errors, used, doubtful)
+
+    def judge(self, subsets: Array) -> tuple[Array, Array]:
+        """Find each subset's squared error and rank, which is -1 if a variable adds nothing."""
+        used = subsets[:, self.owners]
+        errors, doubtful, spoiled = self._errors(used)
+        used[spoiled] = False
+        errors, used = self._settle(errors, used, doubtful & ~spoiled)
+        return errors, self.ranks(subsets, used)
 
     def present(self, used: Array) -> Array:
         """Find the variables that have a column in each mask."""
@@ -104,21 +106,32 @@ class Design:
             which = np.flatnonzero(widths == width)
             yield which, self.starts[variables[which], None] + np.arange(width)
 
-    def _errors(self, used: Array) -> tuple[Array, Array]:
-        errors, doubtful = np.empty(len(used)), np.zeros(len(used), dtype=bool)
+    def _errors(self, used: Array) -> tuple[Array, Array, Array]:
+        """Also tell where a column may be aliased, and where a whole variable surely is."""
+        errors, (doubtful, spoiled) = np.empty(len(used)), np.zeros((2, len(used)), dtype=bool)
         for which, positions in batches(used, self.vectors.shape[1]):
-            R = triangles(self.vectors[:, : self.length], positions)
-            doubtful[which] = self._in_doubt(R[:, :-1, :-1], positions[:, :-1])
+            R, columns = triangles(self.vectors[:, : self.length], positions), positions[:, :-1]
+            pivots, tolerances = np.abs(np.linalg.diagonal(R)[:, :-1]), self.tolerances[columns]
+            loosest = tolerances.max(axis=1, initial=0.0, keepdims=True)
+            doubtful[which] = (pivots <= DOUBT * loosest).any(axis=1)
+            if self.widths.max() <= 1:
+                spoiled[which] = (pivots <= tolerances).any(axis=1)
             errors[which] = R[:, -1, -1] ** 2
             if self.scored.start:
                 held_out = self.vectors[positions, self.scored]
-                misses = held_out[:, -1] - (_slopes(R)[:, None] @ held_out[:, :-1])[:, 0]
+                misses = held_out[:, -1] - np.vecmat(_slopes(R), held_out[:, :-1])
                 errors[which] = np.vecdot(misses, misses)
-        return errors, doubtful
+        return errors, doubtful, spoiled
 
-    def _in_doubt(self, R: Array, positions: Array) -> Array:
-        least = np.abs(np.linalg.diagonal(R)).min(axis=-1, initial=np.inf)
-        return least <= DOUBT * self.tolerances[positions].max(axis=-1, initial=0.0)
+    def _settle(self, errors: Array, used: Array, doubtful: Array) -> tuple[Array, Array]:
+        """Fit the doubtful masks again, without their aliased columns."""
+        if doubtful.any():
+            for mask in (used[i] for i in np.flatnonzero(doubtful)):
+                independent = self._independent(np.flatnonzero(mask))
+                mask[:] = False
+                mask[independent] = True
+            errors[doubtful] = self._errors(used[doubtful])[0]
+        return errors, used
 
     def _independent(self, positions: Array) -> Array:
         """Leave out each column that those before it explain, to within their own rounding."""

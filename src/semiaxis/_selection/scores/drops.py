@@ -34,11 +34,13 @@ class LinearDrops:
     def __call__(self, subsets: Array, free: Array) -> Drops:
         """Measure subsets of shape (n, variables)."""
         owners = self._design.owners
-        drops = Drops(np.empty(len(subsets)), np.zeros(subsets.shape), np.empty(len(subsets)))
-        for which, misfits, y, own in self._fits(subsets):
+        n, membership = len(subsets), np.eye(subsets.shape[1])[owners]
+        drops = Drops(np.empty(n), np.zeros(subsets.shape), np.empty(n), np.zeros_like(subsets))
+        for which, misfits, y, own, norms in self._fits(subsets):
+            drops.aliased[which] = (norms * self._design.tolerances > 1) @ membership > 0
             own *= free[which][:, owners, None]
             drops.misfits[which] = misfits
-            drops.rises[which] = np.matvec(own, y) ** 2 @ np.eye(subsets.shape[1])[owners]
+            drops.rises[which] = np.matvec(own, y) ** 2 @ membership
             drops.overlaps[which] = _largest_eigenvalue(own)
         return drops
 
@@ -48,7 +50,7 @@ class LinearDrops:
         if design.widths.max() > 1:
             return
         few = np.flatnonzero(free.sum(axis=1) <= FEW_FREE)
-        for which, misfits, y, own in self._fits(subsets[few]):
+        for which, misfits, y, own, _ in self._fits(subsets[few]):
             counts = free[few[which]].sum(axis=1)
             for count in np.unique(counts).tolist():
                 alike = np.flatnonzero(counts == count)
@@ -61,25 +63,26 @@ class LinearDrops:
                 totals = misfits[alike, None] + rises
                 yield Finished(nodes[trusted], best[trusted], totals[trusted])
 
-    def _fits(self, subsets: Array) -> Iterator[tuple[Array, Array, Array, Array]]:
+    def _fits(self, subsets: Array) -> Iterator[tuple[Array, ...]]:
         """Yield which subsets were fitted, their errors, and y and `_own_directions` in a basis."""
         for which, positions in batches(subsets[:, self._design.owners], len(self._vectors)):
             R = triangles(self._vectors, positions)
-            own = self._own_directions(R[:, :-1, :-1], positions[:, :-1])
-            yield which, R[:, -1, -1] ** 2, R[:, :-1, -1], own
+            own, norms = self._own_directions(R[:, :-1, :-1], positions[:, :-1])
+            yield which, R[:, -1, -1] ** 2, R[:, :-1, -1], own, norms
 
-    def _own_directions(self, R: Array, positions: Array) -> Array:
-        """Span, for each variable, what the others of its subset cannot reach."""
+    def _own_directions(self, R: Array, positions: Array) -> tuple[Array, Array]:
+        """Span what only each variable can reach. Also give the inverse of how far it does."""
         design = self._design
         # Solving for each row of the inverse keeps it accurate beside the huge ones.
         inverse = np.linalg.inv(np.flip(R.mT, axis=(1, 2))).mT
         own = np.zeros((len(R), len(design.columns), R.shape[1]))
         own[np.arange(len(R))[:, None], positions] = np.flip(inverse, axis=(1, 2))
+        norms = np.empty(own.shape[:2])
         for _, columns in design.members(np.arange(len(design.widths))):
             groups = own[:, columns]
-            orthonormalise(groups, None, np.zeros(columns.shape))
+            norms[:, columns] = orthonormalise(groups, None, np.zeros(columns.shape))
             own[:, columns] = groups
-        return own
+        return own, norms
 
 
 def _largest_eigenvalue(directions: Array) -> Array:

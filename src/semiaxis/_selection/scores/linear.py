@@ -48,9 +48,9 @@ class LinearScore(RegressionScore):
 
     def evaluate(self, subsets: Array) -> Array:
         """Fit each subset from the start."""
-        errors, used = self.design.solve(subsets)
+        errors, ranks = self.design.judge(subsets)
         held_out = [fold.solve(subsets)[0] for fold in self._folds]
-        return self._judge(errors, held_out, self.design.ranks(subsets, used))
+        return self._judge(errors, held_out, ranks)
 
     def neighbours(self, subset: Array, moves: Array) -> Array:
         """Sweep to the subset, and score every move at once."""

@@ -24,6 +24,8 @@ _ALIASED = 1e-7
 """Newton's equations square the condition number, so they resolve less than least squares."""
 
 _SAMPLE_ROWS = 127
+_NO_RISE = 1e-7
+"""A variable whose drop costs less deviance than this is likely to be aliased."""
 
 
 @dataclass
@@ -97,8 +99,7 @@ class LogisticScore(RegressionScore):
 
     def evaluate(self, subsets: Array) -> Array:
         """Fit the subsets that have no aliased variable."""
-        used = self.design.solve(subsets)[1]
-        ranks, losses = self.design.ranks(subsets, used), np.full(len(subsets), np.inf)
+        ranks, losses = self.design.judge(subsets)[1], np.full(len(subsets), np.inf)
         fit = self.feasible(ranks)
         if self._folds:
             log_losses = [
@@ -141,4 +142,5 @@ class LogisticScore(RegressionScore):
         rises = np.zeros(subsets.shape)
         rises[free] = self._fitter.deviances(smaller)
         whole = self._fitter.deviances(subsets)
-        return Drops(whole, np.maximum(rises - whole[:, None], 0.0), np.full(len(whole), np.inf))
+        rises = np.maximum(rises - whole[:, None], 0.0)
+        return Drops(whole, rises, np.full(len(whole), np.inf), rises < _NO_RISE)

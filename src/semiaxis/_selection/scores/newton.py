@@ -90,7 +90,7 @@ class Likelihood:
         def kernel(block: Block) -> tuple[Array, ...]:
             rows, here = block.dense(), block.backend
             n = rows.shape[0]
-            columns = (xp.take(rows, needed, axis=1).T - centre) * scale
+            columns = (xp.take(rows.T, needed, axis=0) - centre) * scale
             # With each row signed by its class, a positive margin is a right prediction.
             signed = xp.concat([here.ones((1, n)), columns]) * (2 * rows[:, -1] - 1)
             parts = []

@@ -83,6 +83,10 @@ class RegressionScore(Score):
         """Drop the variables that are constant or aliased."""
         return self.design.present(self.design.solve(subsets)[1])
 
+    def admits(self, subsets: Array) -> Array:
+        """Tell which subsets have no constant or aliased variable."""
+        return self.design.judge(subsets)[1] >= 0
+
     def fullest(self) -> Array:
         """Make the largest subset, if there are the rows to fit it."""
         if self.is_wide:

@@ -55,7 +55,9 @@ def _unfinished(record: Record, bounds: Bounds, fixed: Array, free: Array) -> Ar
 def _branch(record: Record, bounds: Bounds, fixed: Array, free: Array) -> Array:
     """Score the children's own subsets that could set a record, and return the hopeful children."""
     drops = bounds.drops(fixed | free, free)
-    places = np.argsort(np.argsort(np.where(free, -drops.rises, np.inf), axis=1, stable=True))
+    # Aliased variables cost nothing to drop one by one, and would hide their worth in every bound.
+    priorities = np.where(drops.aliased, np.inf, drops.rises)
+    places = np.argsort(np.argsort(np.where(free, -priorities, np.inf), axis=1, stable=True))
     parents, dropped = np.nonzero(free)
     place = places[parents, dropped, None]
     child_fixed = fixed[parents] | (places[parents] < place)
@@ -67,14 +69,17 @@ def _branch(record: Record, bounds: Bounds, fixed: Array, free: Array) -> Array:
     misfits = _least_misfits(drops, free, parents, dropped, len(more))
     ranks = np.maximum(sizes, _least_ranks(bounds, child_fixed, child_free, len(more)))
     losses = bounds.loss(misfits, ranks)
-    possible = (more <= n_free[:, None]) & (sizes <= record.space.most)
+    possible = (more <= n_free[:, None]) & (
+        sizes <= min(record.space.most, bounds.widths.sum() - bounds.n_aliased)
+    )
 
     hopeful = possible & (losses < to_beat(record.losses)[sizes])
     # The first child has its parent's fixed variables, which were dealt with before.
     smallest = hopeful[np.arange(len(place)), n_free] & (place[:, 0] > 0)
     record.meet(np.concatenate([(child_fixed | child_free)[hopeful[:, 0]], child_fixed[smallest]]))
     hopeful &= (losses < to_beat(record.losses)[sizes]) & (more > 0) & (more < n_free[:, None])
-    return np.stack([child_fixed, child_free], axis=1)[hopeful.any(axis=1)]
+    children = np.stack([child_fixed, child_free], axis=1)[hopeful.any(axis=1)]
+    return children[record.score.admits(children[:, 0])] if bounds.n_aliased else children
 
 
 def _least_misfits(drops: Drops, free: Array, parents: Array, dropped: Array, count: int) -> Array:

@@ -38,5 +38,5 @@ def _enumerate(record: Record, count: int) -> None:
     for first in combinations(free[:-1], count - 1):
         subset = kept.copy()
         subset[list(first)] = True
-        if (record.score.trimmed(subset[None]) == subset).all():
+        if record.score.admits(subset[None])[0]:
             record.step(subset, ~subset & (positions > max(first, default=-1)))

@@ -60,8 +60,7 @@ def _resized(record: Record, subsets: Array, sizes: Array, rng: np.random.Genera
         for variable in rng.permutation(np.flatnonzero(~subset)):
             if np.count_nonzero(subset) >= space.fewest:
                 break
-            [larger] = toggled(subset, variable[None])
-            subset[variable] = (record.score.trimmed(larger[None]) == larger).all()
+            [subset[variable]] = record.score.admits(toggled(subset, variable[None]))
     return subsets[subsets.sum(axis=1) >= space.fewest]
 
 
