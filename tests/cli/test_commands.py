@@ -150,8 +150,8 @@ def test_select_finds_what_was_planted(command, planted, options, expected, how)
 
 def test_select_shows_people_each_step(command, planted):
     lines = command("select", planted, "-t", "amount", "-c", "a,b,town").out.splitlines()
-    assert lines[2].split()[:2] == ["1", "+b"]
-    assert lines[3].endswith("yes")
+    assert lines[2].endswith("+b")
+    assert lines[3].split()[-2:] == ["yes", "+town"]
 
 
 def test_devices_reports_a_library_that_is_absent_or_broken(command, monkeypatch, tmp_path):
@@ -244,6 +244,7 @@ def test_a_failure_midway_leaves_the_old_output(command, write, tmp_path):
         ("transform data.csv data.csv", "data.csv"),
         ("pivot data.csv --by price --bins price", "KEY=WIDTH"),
         ("select data.csv --method forward", "Pass --target"),
+        ("select --example cereals -t name", "'name' has 77 classes"),
         ("select data.csv --size 2", "has no use for --size"),
         ("report data.csv -o a.html -t nothing", "no column 'nothing'"),
     ],

@@ -1,13 +1,14 @@
 """The command `select`, and the choice of columns that the report shows too."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
 import polars as pl
 
 import semiaxis as sx
+from semiaxis._categories.target import MOST_CLASSES
 from semiaxis._cli.options import Format, Input
 from semiaxis._cli.output import show
 from semiaxis._cli.reading.dataset import Dataset
@@ -42,22 +43,28 @@ class Selection:
     n_incomplete: int = 0
     """How many rows were left out, for missing cells in the columns `gaps`."""
     gaps: Sequence[str] = ()
+    owners: Mapping[Any, str] = field(default_factory=dict)
+    """The category that each dummy column belongs to."""
 
     def for_people(self) -> sx.Table:
         """Give the summary, with each subset of a search as a change from the one before."""
         table = self.selector.summary()
         if not isinstance(self.selector, sx.SubsetSelector):
             return table
+        subsets = [
+            dict.fromkeys(self.owners.get(name, name) for name in subset)
+            for subset in self.selector.subsets_.values()
+        ]
         changes = [
-            " ".join(
-                [*(f"+{x}" for x in new if x not in old), *(f"-{x}" for x in old if x not in new)]
+            listed(
+                [f"{'+' if x in new else '-'}{x}" for x in new | old if (x in new) != (x in old)], 6
             )
-            for old, new in pairwise([(), *self.selector.subsets_.values()])
+            for old, new in pairwise([{}, *subsets])
         ]
         cells = {
-            "change": changes,
             "score": table[:, "score"],
             "chosen": ["yes" if chosen else "" for chosen in table[:, "chosen"]],
+            "change": changes,
         }
         return sx.Table.of(cells, table.index, index_name=table.index_name, notes=table.notes)
 
@@ -93,13 +100,18 @@ def settle_task(y: pl.Series, task: str) -> str:
     """Take text, two values or a few whole numbers as classes, unless `task` says otherwise."""
     if y.dtype == pl.String and task == "regression":
         raise ValueError(f"--task regression needs numbers, but the target {y.name!r} is text.")
-    if task != "auto":
-        return task
     values = y.drop_nulls().unique()
-    if y.dtype == pl.String or len(values) <= 2:
-        return "classification"
-    few = len(values) <= _MOST_GUESSED_CLASSES and (values == values.round()).all()
-    return "classification" if few else "regression"
+    if len(values) < 2:
+        raise ValueError(f"The target {y.name!r} is constant, so no column can explain it.")
+    if task == "auto":
+        coded = y.dtype != pl.String and (values == values.round()).all()
+        few = len(values) <= (_MOST_GUESSED_CLASSES if coded else 2)
+        task = "classification" if few or y.dtype == pl.String else "regression"
+    if task == "classification" and len(values) > MOST_CLASSES:
+        raise ValueError(
+            f"The target {y.name!r} has {len(values):,} classes, and the limit is {MOST_CLASSES}."
+        )
+    return task
 
 
 def explain_task(y: pl.Series, task: str) -> list[str]:
@@ -150,11 +162,11 @@ def choose(X: pl.DataFrame, y: pl.Series | None, choice: Choice) -> Selection:
             model, search=method, feature_groups=encoder.feature_groups_, **options
         )
         how = f"{method.capitalize()} {model} regression, judged by {selector.criterion.upper()},"
-    support = selector.fit(dummies, y.to_numpy()).support_
-    chosen = {name for name, kept in zip(dummies, support, strict=True) if kept}
-    groups = encoder.feature_groups_
-    kept = [x for x in X.columns if (support[groups[x]].any() if x in groups else x in chosen)]
-    return Selection(selector, kept, how, n_incomplete, gaps)
+    selector.fit(dummies, y.to_numpy())
+    names, groups = list(dummies), encoder.feature_groups_
+    owners = {names[j]: str(category) for category, positions in groups.items() for j in positions}
+    kept = dict.fromkeys(owners.get(name, name) for name in selector.get_feature_names_out())
+    return Selection(selector, list(kept), how, n_incomplete, gaps, owners)
 
 
 def _given(choice: Choice, selector: str, *allowed: str) -> dict[str, Any]:

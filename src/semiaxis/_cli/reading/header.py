@@ -39,7 +39,7 @@ def find_header(rows: Sequence[Record], line: int | None, notation: Notation, pl
         return Header(numbered(len(rows[0][1])), set(), rows[0][0], [])
     lines = [number for number, _ in rows]
     if line is not None and line not in lines:
-        raise ValueError(f"--header {line} must be a {place} of names near the top, but is blank.")
+        raise ValueError(f"--header {line} names a {place} that is blank, or not near the top.")
     top, first = _search(rows, notation, place) if line is None else (lines.index(line), 0)
     first = max(first, top + 1)
     if first == len(rows):

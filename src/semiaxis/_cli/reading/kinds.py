@@ -10,10 +10,12 @@ from semiaxis._cli.reading.numbers import tally
 from semiaxis._cli.reading.sheet import Sheet, head_rows
 
 _LEAST_COUNTING_ROWS = 5
-_IDENTIFIER = re.compile(
-    r"(?i:#|no\.?|nr\.?|row|obs|index|idx|rowid|unnamed: 0|__index_level_0__|(.*[ _.-])?id"
-    r"|(row|case|serial)[ _.-]?(no\.?|num|number))|.*[a-z]I[dD]"
+_IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z]I[dD]")
+_COUNTER = re.compile(
+    r"(?i)#|n[or]\.?|row|obs|index|idx|unnamed: 0|__index_level_0__"
+    r"|(row|case|serial)[ _.-]?(id|no\.?|num|number)"
 )
+"""Such a name may also be that of a measurement, as NO is, and then values repeat."""
 _DATE = re.compile(r"(?i)(.*[ _.-])?(date|datum|datetime|timestamp)")
 
 
@@ -73,7 +75,7 @@ def _counts_rows(cells: pl.Series, sheet: Sheet, *, is_first: bool) -> bool:
         return False
     if _IDENTIFIER.fullmatch(cells.name):
         return True
-    if cells.name in sheet.unnamed:
+    if cells.name in sheet.unnamed or _COUNTER.fullmatch(cells.name):
         return np.unique(values).size == values.size
     # Sorting a table shuffles its first column, and the last row may be a total.
     runs = [np.sort(run) if is_first else run for run in (values, values[:-1])]

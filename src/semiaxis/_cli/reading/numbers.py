@@ -147,15 +147,17 @@ class Notation:
 def tally(frame: pl.DataFrame, notation: Notation) -> pl.DataFrame:
     """Count, for each column of text, the cells that are filled, are numbers, and fit each mark."""
     cells = pl.concat([column.cast(pl.String).alias("") for column in frame])
-    point, comma = pl.col("point").is_not_null(), pl.col("comma").is_not_null()
+    point, comma = pl.col("point"), pl.col("comma")
     return (
         notation.survey(cells)
         .group_by(column=pl.int_range(pl.len()) // frame.height, maintain_order=True)
         .agg(
             filled=(~pl.col("missing")).sum(),
-            numbers=(point | comma).sum(),
-            point=point.sum(),
-            comma=comma.sum(),
+            numbers=pl.coalesce(point, comma).count(),
+            point=point.count(),
+            comma=comma.count(),
+            point_doubted=_looks_grouped(point, comma),
+            comma_doubted=_looks_grouped(comma, point),
         )
         .with_columns(numeric=(2 * pl.col("numbers") >= pl.col("filled")) & (pl.col("filled") > 0))
     )
@@ -163,8 +165,16 @@ def tally(frame: pl.DataFrame, notation: Notation) -> pl.DataFrame:
 
 def decimal_mark(counts: pl.DataFrame) -> Mark | None:
     """Find the mark that reads more cells of the numeric columns, given their `tally`."""
-    point, comma = counts.filter("numeric").select("point", "comma").sum().row(0)
-    return None if point == comma else "point" if point > comma else "comma"
+    totals = counts.filter("numeric").sum().row(0, named=True)
+    mark: Mark = "point" if totals["point"] > totals["comma"] else "comma"
+    return None if totals["point"] == totals["comma"] or totals[f"{mark}_doubted"] else mark
+
+
+def _looks_grouped(reading: pl.Expr, other: pl.Expr) -> pl.Expr:
+    """Tell whether a column is like 310 and 15,000. No format writes 310 and fifteen that way."""
+    padded = (reading.abs() < other.abs()) & (other % 10 == 0)
+    whole = (reading == other) & (reading != 0)
+    return (reading.count() <= other.count()) & padded.any() & whole.any()
 
 
 def _spelled(decimal: str, thousands: str) -> pl.Expr:

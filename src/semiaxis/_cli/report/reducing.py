@@ -46,7 +46,7 @@ def outliers(study: Study) -> Section:
     worst = np.argsort(-excess, kind="stable")[:MOST_OUTLIERS]
     deviations = (rows[worst].to_numpy() - whole.mean_) / whole.scale_
     oddest = np.abs(deviations).argmax(axis=1)
-    labels = study.complete[LABEL].gather(flagged[worst]).fill_null("").to_list()
+    labels = study.complete[LABEL].gather(flagged[worst]).fill_null("(no label)").to_list()
     cells = {
         "T²": [f"{x:.1f}" for x in distances[worst, 0]],
         "squared residual": [f"{x:.1f}" for x in distances[worst, 1]],
@@ -57,10 +57,11 @@ def outliers(study: Study) -> Section:
     }
     notes = ["The limits are {:.1f} for T² and {:.1f} for the squared residual.".format(*limits)]
     notes += [f"These are the furthest {MOST_OUTLIERS}."] * (flagged.size > MOST_OUTLIERS)
+    furthest = f"row {labels[0]}" if labels[0].isdecimal() else labels[0]
     sentence = (
         f"There {'is' if flagged.size == 1 else 'are'} {count(flagged.size, 'row')} out of "
         f"{X.height:,} unusually far along {basis}, or far from them. The furthest is "
-        f"{labels[0]}, which stands out most in {study.numeric[oddest[0]]}. {chance}"
+        f"{furthest}, which stands out most in {study.numeric[oddest[0]]}. {chance}"
     )
     return Section(sentence, [Panel(tables=[sx.Table.of(cells, labels, notes=notes)])])
 
