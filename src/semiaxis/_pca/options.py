@@ -36,7 +36,7 @@ def as_request(estimator: Any, n_columns: int, names: tuple[Any, ...] | None) ->
         bool(estimator.scale),
         _variable_weights(estimator.variable_weights, n_columns, names),
         SOLVER_NAMES[estimator.svd_solver],
-        _seed(estimator.random_state),
+        as_seed(estimator.random_state),
         estimator.missing,
         names,
     )
@@ -67,7 +67,7 @@ def _variable_weights(weights: Any, n_columns: int, names: tuple[Any, ...] | Non
     return as_weights(weights, n_columns, "variable_weights", "column").copy()
 
 
-def _seed(random_state: Any) -> int:
+def as_seed(random_state: Any) -> int:
     """Draw a seed from a copy of a generator, so that the user's own is left as it was."""
     if random_state is None:
         return 0

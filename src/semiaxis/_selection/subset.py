@@ -20,7 +20,7 @@ from semiaxis._data.frame import is_frame, is_real
 from semiaxis._data.inputs import as_source, open_source
 from semiaxis._data.labels import list_labels
 from semiaxis._data.table import Table, label_text
-from semiaxis._pca.options import _seed, require_one_of
+from semiaxis._pca.options import as_seed, require_one_of
 from semiaxis._selection.base import Selector, describe_columns
 from semiaxis._selection.folds import make_splits
 from semiaxis._selection.gather import gather
@@ -259,7 +259,7 @@ class SubsetSelector(Selector):
         breeding: dict[str, Any] = {
             "population_size": as_count("population_size", self.population_size, 2),
             "n_generations": as_count("n_generations", self.n_generations, 1),
-            "seed": _seed(self.random_state),
+            "seed": as_seed(self.random_state),
         }
         searches: dict[str, Callable[[Record], None]] = {
             "stepwise": stepwise,
@@ -284,7 +284,7 @@ class SubsetSelector(Selector):
         require_variation((target == target[0]).all())
         splits = make_splits(self.cv, target, groups, stratified=is_classifier(self.model))
         space = Space.of(self, names or range(n_columns))
-        return WrapperScore(X, target, space, self, splits, _seed(self.random_state)), names
+        return WrapperScore(X, target, space, self, splits, as_seed(self.random_state)), names
 
     def _run(self, search: Callable[[Record], None], score: Score, names: Names) -> Record:
         record, space = Record(score, self.target_score), score.space

@@ -15,7 +15,7 @@ from semiaxis._data.frame import is_real
 from semiaxis._data.inputs import as_source
 from semiaxis._data.source import Source
 from semiaxis._data.table import Table
-from semiaxis._pca.options import _seed, require_one_of
+from semiaxis._pca.options import as_seed, require_one_of
 from semiaxis._selection.base import Selector
 from semiaxis._selection.folds import Split, make_splits
 from semiaxis._selection.gather import gather
@@ -138,14 +138,14 @@ class TreeSelector(Selector):
         return kind(
             max_depth=None if self.max_depth is None else as_count("max_depth", self.max_depth, 1),
             min_samples_leaf=as_count("min_samples_leaf", self.min_samples_leaf, 1),
-            random_state=_seed(self.random_state),
+            random_state=as_seed(self.random_state),
         )
 
     def _splits(self, target: Array, groups: Any) -> list[Split]:
         cv = self.cv
         if isinstance(cv, Integral) and groups is None:
             count = min(as_count("cv", cv, 2), len(target))
-            cv = KFold(count, shuffle=True, random_state=_seed(self.random_state))
+            cv = KFold(count, shuffle=True, random_state=as_seed(self.random_state))
         return make_splits(cv, target, groups, stratified=False)
 
     def _choose_strength(self, model: Any, X: Array, y: Array, splits: list[Split]) -> float:
