@@ -1,6 +1,6 @@
 """A library and a device, with portable forms of the few kernels that the standard lacks."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -11,6 +11,8 @@ from semiaxis._backend.precision import Width
 
 Array: TypeAlias = Any
 """An array of any library that follows the array API standard."""
+
+Count: TypeAlias = int | Callable[[Array], int] | None
 
 RUN = 1024
 """The most terms added in float32 before the sum moves to float64.
@@ -136,6 +138,10 @@ class Backend:
         """Convert an array that is already here, copying only if its type differs."""
         return self.xp.astype(x, self.dtype(dtype), copy=False)
 
+    def by_rows(self, x: Array) -> Array:
+        """Lay a matrix out row by row in memory, copying only if it is not."""
+        return self.xp.reshape(self.xp.reshape(x, (-1,)), x.shape)
+
     def adopt(self, x: Array, dtype: str | None = None) -> Array:
         """Bring an array from any library and device here. The result may share its memory."""
         from semiaxis._backend.lookup import backend_of
@@ -182,6 +188,10 @@ class Backend:
         """Sum the squares in each column of a float matrix, into float64."""
         return self.column_sums(x * x)
 
+    def product(self, a: Array, b: Array) -> Array:
+        """Compute ``a @ b``, where `b` usually has few columns."""
+        return a @ b
+
     def inner(self, a: Array, b: Array) -> Array:
         """Compute ``a.T @ b`` into float64, and float32 in runs of at most `RUN` rows."""
         xp, runs = self.xp, a.shape[0] // RUN
@@ -216,8 +226,11 @@ class Backend:
         _, values, vectors = self.xp.linalg.svd(x, full_matrices=False)
         return values, vectors
 
-    def eigh(self, matrix: Array, count: int | None = None) -> tuple[Array, Array]:
-        """Find the `count` largest eigenvalues, in falling order, and their vectors as rows."""
+    def eigh(self, matrix: Array, count: Count = None) -> tuple[Array, Array]:
+        """Find the `count` largest eigenvalues, in falling order, and their vectors as rows.
+
+        If `count` is a function of all the eigenvalues, there may be more than it asks for.
+        """
         values, vectors = self.xp.linalg.eigh(matrix)
-        first = 0 if count is None else matrix.shape[0] - count
+        first = matrix.shape[0] - count if isinstance(count, int) else 0
         return self.xp.flip(values[first:]), self.xp.flip(vectors[:, first:], axis=1).T

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from semiaxis._backend.base import Array, Backend
+from semiaxis._backend.base import Array, Backend, Count
 from semiaxis._backend.host import HOST
 
 _STAGE_BYTES = 2**28
@@ -112,7 +112,7 @@ class CudaBackend(Backend, ABC):
     def _svd(self, x: Array) -> tuple[Array, Array]:
         return Backend.svd(self, x)
 
-    def eigh(self, matrix: Array, count: int | None = None) -> tuple[Array, Array]:
+    def eigh(self, matrix: Array, count: Count = None) -> tuple[Array, Array]:
         if matrix.shape[0] <= _LARGEST_SOLVE:
             return Backend.eigh(self, matrix, count)
         values, vectors = HOST.eigh(self.to_numpy(matrix), count)

@@ -1,11 +1,12 @@
 """NumPy, with the native kernels that were measured to beat the portable ones."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 import numpy as np
 
-from semiaxis._backend.base import Array, Backend
+from semiaxis._backend import tiles
+from semiaxis._backend.base import Array, Backend, Count
 from semiaxis._backend.precision import Width
 from semiaxis._backend.threads import borrow_cores
 
@@ -14,7 +15,8 @@ _LONG_ROW = 512
 
 _SUM_RUN = 256
 _PARTIAL_EIGH_SIZE = 200
-_PARTIAL_EIGH_SHARE = 0.15
+_PARTIAL_EIGH_SHARE = 0.4
+_FEW_EIGENVECTORS = 0.09
 
 
 class HostBackend(Backend):
@@ -75,28 +77,48 @@ class HostBackend(Backend):
             total += np.einsum("ij,ij->j", run, run)
         return total
 
+    def product(self, a: Array, b: Array) -> Array:
+        return tiles.product(a, b)
+
     def inner(self, a: Array, b: Array) -> Array:
         # BLAS on a CPU already adds in runs of a few hundred.
-        return self.cast(a.T @ b)
+        return self.cast(tiles.product(b.T, a).T)
 
     def gram(self, x: Array) -> Array:
-        # NumPy sees that both sides are one array, and multiplies one triangle.
-        return self.cast(x.T @ x)
+        return self.cast(tiles.gram(x))
 
     def triangle(self, x: Array) -> Array:
         return np.linalg.qr(x, mode="r")
 
-    def eigh(self, matrix: Array, count: int | None = None) -> tuple[Array, Array]:
+    def eigh(self, matrix: Array, count: Count = None) -> tuple[Array, Array]:
         size = len(matrix)
-        if count and size >= _PARTIAL_EIGH_SIZE and count <= _PARTIAL_EIGH_SHARE * size:
-            from scipy.linalg import eigh
-
-            leading = (size - count, size - 1)
-            values, vectors = eigh(matrix, subset_by_index=leading, check_finite=False)
-            if len(values) == count:  # LAPACK can return too few when eigenvalues are tied.
-                return values[::-1], vectors.T[::-1]
+        most = size if count is None else count if isinstance(count, int) else 0
+        if size >= _PARTIAL_EIGH_SIZE and most <= _PARTIAL_EIGH_SHARE * size:
+            return _partial_eigh(matrix, count)
         values, vectors = np.linalg.eigh(matrix)
-        return values[::-1][:count], vectors.T[::-1][:count]
+        return values[::-1][: most or size], vectors.T[::-1][: most or size]
+
+
+def _partial_eigh(matrix: Array, count: Count) -> tuple[Array, Array]:
+    """Take the steps of LAPACK's eigensolver, but carry back only the vectors that are wanted."""
+    from scipy.linalg import eigh_tridiagonal, lapack
+
+    size = len(matrix)
+    # The tridiagonal solvers square their entries.
+    unit = np.abs(matrix.diagonal()).max() or 1.0
+    reflectors, *bands, taus, _ = lapack.dsytrd(matrix.T / unit, 1, 64 * size, overwrite_a=True)
+    if callable(count):
+        count = count(unit * eigh_tridiagonal(*bands, True, lapack_driver="sterf")[::-1])
+    values = np.empty(0)
+    if count and count <= _FEW_EIGENVECTORS * size:
+        with suppress(np.linalg.LinAlgError):  # Bisection can lose eigenvalues that are tied.
+            values, vectors = eigh_tridiagonal(*bands, False, "i", (size - count, size - 1))
+    if len(values) != count:
+        values, vectors = eigh_tridiagonal(*bands)
+    values, vectors = values[::-1][:count], vectors[:, ::-1][:, :count]
+    work = 64 * (size + 65)
+    vectors[1:] = lapack.dormqr("L", "N", reflectors[1:, :-1], taus, vectors[1:], work)[0]
+    return unit * values, vectors.T.copy()
 
 
 HOST = HostBackend(np, "cpu")

@@ -18,6 +18,11 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+def blas_architectures() -> set[str]:
+    """Name the processors that the loaded BLAS libraries chose their kernels for."""
+    return {getattr(library, "architecture", "") for library in _blas().lib_controllers}
+
+
 def _limit_blas() -> Callable[[], object]:
     global _found_threads
     counts = [library.num_threads for library in _blas().lib_controllers]

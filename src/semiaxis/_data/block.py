@@ -38,21 +38,25 @@ class Block:
             return self._holding(self.dense(width))
         return self._holding(self.backend.shift(self.values, anchor, width))
 
+    def weighted(self, power: float = 1.0) -> Array:
+        """Multiply the rows by a power of their weights."""
+        return self._weighted(self.values, power)
+
     def sums(self) -> Array:
         """Sum each column, with weights."""
-        return self.backend.column_sums(self._weighted(self.values))
+        return self.backend.column_sums(self.weighted())
 
     def squares(self) -> Array:
         """Sum the squares in each column, with weights."""
-        return self.backend.column_squares(self._weighted(self.values, power=0.5))
+        return self.backend.column_squares(self.weighted(power=0.5))
 
     def gram(self) -> Array:
         """Sum the outer products of the rows, with weights."""
-        return self.backend.gram(self._weighted(self.values, power=0.5))
+        return self.backend.gram(self.weighted(power=0.5))
 
     def project(self, directions: Array) -> Array:
         """Multiply the rows by directions of shape (k, columns), giving (rows, k)."""
-        return self.values @ directions.T
+        return self.backend.product(self.values, directions.T)
 
     def combine(self, scores: Array) -> Array:
         """Sum the rows times scores of shape (rows, k), with weights, giving (k, columns)."""

@@ -1,7 +1,8 @@
 """Sources that can be sliced at will: arrays in memory and on disk."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import reduce
 from typing import Any, TypeVar
 
@@ -53,34 +54,50 @@ class SlicedSource(Source):
         at_least: int = 1,
         result_bytes: int = 0,
     ) -> T:
-        length = self.n_rows if by == "rows" else self.n_columns
-        line_bytes = self._line_bytes(by)
-        step = max(self._block_bytes() // line_bytes, at_least)
+        cuts = self._cuts(by, at_least)
         # The weights move once, since a copy for each block would stall a device.
         weights = None if self.weights is None else self.backend.adopt(self.weights)
-        if length <= step:
-            return kernel(self._block(slice(0, length), by, weights))
-        cuts = split(length, _even_step(length, step))
+        if len(cuts) == 1:
+            return kernel(self._block(cuts[0], by, weights))
 
-        with self.progress.track(length, by) as advance:
+        def read(cut: slice) -> Block:
+            with self.backend.active():
+                return self._block(cut, by, weights)
 
-            def run(block: Block) -> T:
-                with self.backend.active():
-                    result = kernel(block)
-                advance(block.values.shape[by == "columns"])
-                return result
+        def run(block: Block) -> T:
+            with self.backend.active():
+                result = kernel(block)
+            advance(block.values.shape[by == "columns"])
+            return result
 
-            def read(cut: slice) -> Block:
-                with self.backend.active():
-                    return self._block(cut, by, weights)
-
-            if self.threaded and len(cuts) >= _BLOCKS_WORTH_THREADS:
-                with self.backend.cores() as threads:
-                    held = threads * (step * line_bytes + 3 * result_bytes)
-                    if threads > 1 and held <= _THREAD_MEMORY:
-                        return fold_on_threads(lambda cut: run(read(cut)), merge, cuts, threads)
+        with (
+            self.progress.track(cuts[-1].stop, by) as advance,
+            self._cores(cuts, by, result_bytes) as threads,
+        ):
+            if threads > 1:
+                return fold_on_threads(lambda cut: run(read(cut)), merge, cuts, threads)
             blocks = read_ahead(read, cuts) if self.slow_reads else map(read, cuts)
             return reduce(merge, map(run, blocks))
+
+    def cores(self, **options: Any) -> AbstractContextManager[int]:
+        by = options["by"]
+        return self._cores(self._cuts(by, options["at_least"]), by, options["result_bytes"])
+
+    def _cuts(self, by: Axis, at_least: int) -> list[slice]:
+        length = self.n_rows if by == "rows" else self.n_columns
+        step = max(self._block_bytes() // self._line_bytes(by), at_least)
+        return [slice(0, length)] if length <= step else split(length, _even_step(length, step))
+
+    @contextmanager
+    def _cores(self, cuts: list[slice], by: Axis, result_bytes: int) -> Iterator[int]:
+        """Take the cores from BLAS, if there are the blocks and the memory to keep most busy."""
+        if self.threaded and len(cuts) >= _BLOCKS_WORTH_THREADS:
+            each = cuts[0].stop * self._line_bytes(by) + 3 * result_bytes
+            with self.backend.cores() as cores:
+                if 2 * (threads := min(cores, len(cuts), _THREAD_MEMORY // each)) > cores:
+                    yield threads
+                    return
+        yield 1
 
     def map(
         self,

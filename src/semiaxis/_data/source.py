@@ -3,6 +3,7 @@
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
@@ -122,6 +123,10 @@ class Source(ABC):
     def reduce_parts(self, summarise: Callable[["Source"], T], merge: Callable[[T, T], T]) -> T:
         """Summarise each part that is in memory at once, as a source that can be read again."""
         return summarise(self)
+
+    def cores(self, **options: Any) -> AbstractContextManager[int]:
+        """Reserve the threads that a pass with these options would use, and yield their number."""
+        return nullcontext(1)
 
     def compressed(self) -> "Source":
         """View the data for kernels that only use a block's products, and keep it sparse."""

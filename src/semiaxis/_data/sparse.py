@@ -49,6 +49,9 @@ class SparseBlock(Block):
             products += Block(self.values[rows].toarray(), self.backend, weights).gram()
         return products
 
+    def project(self, directions: Array) -> Array:
+        return self.values @ directions.T
+
     def combine(self, scores: Array) -> Array:
         return (self.values.T @ self._weighted(scores)).T
 

@@ -181,7 +181,7 @@ def with_fixed_signs(components: Array) -> Array:
     tied = sizes >= (1 - _TIE) * xp.max(sizes, axis=1, keepdims=True)
     first = xp.argmax(backend.cast(tied, "int8"), axis=1, keepdims=True)
     signed = components * xp.sign(xp.take_along_axis(components, first, axis=1))
-    return xp.reshape(xp.reshape(signed, (-1,)), signed.shape)  # Row by row in memory.
+    return backend.by_rows(signed)
 
 
 def _require_representable(spectrum: Spectrum, request: Request, width: Width) -> None:

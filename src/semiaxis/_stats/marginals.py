@@ -11,6 +11,9 @@ from semiaxis._data.block import Block
 from semiaxis._data.source import Source
 
 _SAMPLE_ROWS = 128
+_SUMMED_ROWS = 32
+"""The fewest rows that repay adding up a block's sums."""
+_SAMPLE_CELLS = 2**21
 _TINY = float(np.finfo(np.float64).tiny)
 
 _MOST_CANCELLATION = 16.0
@@ -62,14 +65,7 @@ class Marginals:
     @classmethod
     def of(cls, source: Source, width: Width) -> "Marginals":
         """Read a source, with arithmetic in `width`."""
-        return shifted_pass(source, width, lambda block: block.squares())[0]
-
-    @classmethod
-    def side_by_side(cls, parts: list["Marginals"], backend: Backend) -> "Marginals":
-        """Join the marginals of different columns of the same rows, on `backend`."""
-        arrays = zip(*((m.mean.anchor, m.mean.remainder, m.squares) for m in parts), strict=True)
-        anchor, remainder, squares = (backend.adopt(backend_of(x[0]).xp.concat(x)) for x in arrays)
-        return replace(parts[0], mean=Mean(anchor, remainder), squares=squares)
+        return shifted_pass(source, width, lambda block: block.squares(), at_least=_SUMMED_ROWS)[0]
 
     @property
     def variances(self) -> Array:
@@ -145,8 +141,8 @@ def shifted_pass(
 
 def choose_anchor(source: Source) -> Array | None:
     """Estimate the mean from a sample, exactly so for a constant column."""
-    backend = source.backend
-    rows = backend.cast(source.sample(_SAMPLE_ROWS))
+    backend, affordable = source.backend, max(_SAMPLE_CELLS // source.n_columns, _SUMMED_ROWS)
+    rows = backend.cast(source.sample(min(_SAMPLE_ROWS, affordable)))
     first, size = rows[0, :], rows.shape[0]
     deviations = rows - first
     offset = backend.column_sums(deviations) / size

@@ -107,7 +107,9 @@ def _krylov_budget(source: Source) -> float:
             products *= 2 * min(_SPARSE_GRAM_COST * share**2, 1)
     elif source.in_parts:
         vector *= 8  # Each pass reads or computes the chunks again.
-    return (products + _EIGENSOLVER_COST * short**3) / (vector + _BASIS_COST * p)
+    return (products + _EIGENSOLVER_COST * short**3) / (
+        vector + _BASIS_COST * krylov.vector_length(source)
+    )
 
 
 def _attempts(source: Source, request: Request, names: list[str]) -> Iterator[Spectrum]:

@@ -7,11 +7,11 @@ import numpy as np
 from semiaxis._backend import HOST, SINGLE, Array, Backend
 from semiaxis._data.source import Source
 from semiaxis._pca.request import Request
-from semiaxis._pca.solvers import dual
+from semiaxis._pca.solvers import krylov
 from semiaxis._pca.solvers.lanczos import SPARE, orthonormalise
 from semiaxis._pca.solvers.operators import Covariance, Dual
-from semiaxis._pca.solvers.symmetric import leading_eigenpairs
-from semiaxis._pca.spectrum import PRODUCT_ERROR, Errors, Spectrum, judge
+from semiaxis._pca.solvers.symmetric import largest_eigenpairs
+from semiaxis._pca.spectrum import Spectrum
 
 _PROBES = 8
 _EXACT_PASSES = 3
@@ -37,20 +37,13 @@ def attempts(source: Source, request: Request) -> Iterator[Spectrum]:
     assert backend is not None
     side = Covariance if source.n_rows >= source.n_columns else Dual
     operator = side(source, request, "float32")
+    if not operator.marginals.in_range("float32"):
+        return
     with backend.active():
         rough = operator.rough(backend)
     xp = source.backend.xp
-    if not (operator.marginals.in_range("float32") and xp.all(xp.isfinite(rough))):
-        return
-    if (found := _refine(operator, rough, count, request.seed)) is None:
-        return
-    variances, vectors = found
-    errors = Errors.of_products(vectors, operator.diagonal, PRODUCT_ERROR["float32"])
-    errors = errors.plus(SINGLE.eps / 4 * float(variances[0]))
-    if isinstance(operator, Dual):
-        yield dual.conclude("coarse", operator, variances, vectors, errors)
-    else:
-        yield judge("coarse", operator.columns, request, variances, vectors, errors)
+    if xp.all(xp.isfinite(rough)) and (found := _refine(operator, rough, count, request.seed)):
+        yield krylov.conclude("coarse", operator, *found)
 
 
 def _refine(
@@ -59,7 +52,7 @@ def _refine(
     """Improve the leading eigenpairs of `rough` by Rayleigh-Ritz steps on the exact operator."""
     backend, size = operator.source.backend, count + SPARE
     xp, rng = backend.xp, np.random.default_rng(seed)
-    rough_values, rough_vectors = leading_eigenpairs(rough, size + 1, SINGLE, seed)
+    rough_values, rough_vectors = largest_eigenpairs(rough, size + 1, SINGLE, seed)
     basis = rough_vectors[:size, :]
 
     def outside(rows: Array) -> Array:

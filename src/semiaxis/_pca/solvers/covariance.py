@@ -53,8 +53,7 @@ def by_eigenpairs(moments: Moments, request: Request, width: Width) -> Spectrum:
     columns = Columns.of(moments.marginals, request)
     matrix = moments.scatter() * (columns.multipliers / (moments.count - 1))
     matrix *= columns.multipliers[:, None]
-    precision = moments.marginals.precision
-    variances, vectors = leading_eigenpairs(matrix, request.count, precision, request.seed)
+    variances, vectors = leading_eigenpairs(matrix, request, columns)
     errors = Errors.of_products(vectors, columns.about_anchor(), PRODUCT_ERROR[width])
     errors = errors.plus(eigensolver_error(variances))
     return judge("covariance", columns, request, variances, vectors, errors)

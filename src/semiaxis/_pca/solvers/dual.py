@@ -32,34 +32,30 @@ def attempts(source: Source, request: Request) -> Iterator[Spectrum]:
         if width == "float32" and (request.count is None or request.count > n / 4):
             continue
         dual = Dual(source, request, width)
-        matrix = dual.matrix()
-        if not readable(dual.marginals, source, width) or not np.isfinite(
-            float(source.backend.xp.sum(dual.diagonal))
-        ):
+        if not readable(dual.marginals, source, width):
             continue
-        variances, vectors = leading_eigenpairs(
-            matrix, request.count, source.precision, request.seed
-        )
-        errors = Errors.of_products(vectors, dual.diagonal, PRODUCT_ERROR[width])
-        yield conclude("dual", dual, variances, vectors, errors.plus(eigensolver_error(variances)))
+        matrix, diagonal = dual.matrix()
+        if not np.isfinite(float(source.backend.xp.sum(diagonal))):
+            continue
+        variances, vectors = leading_eigenpairs(matrix, request, dual.columns)
+        errors = Errors.of_products(vectors, diagonal, PRODUCT_ERROR[width])
+        errors = errors.plus(eigensolver_error(variances))
+        errors = replace(errors, each=_without_centring(source, errors.each))
+        yield judge("dual", dual.columns, request, *components(dual, variances, vectors), errors)
 
 
-def conclude(
-    solver: str, dual: Dual, variances: Array, vectors: Array, errors: Errors | None
-) -> Spectrum:
-    """Find the components that the request keeps, from eigenvectors of the dual, and judge them."""
-    source, request, columns = dual.source, dual.request, dual.columns
-    # Centring takes one dimension from the rows, so the last variances are 0 by construction.
-    real = (source.n_rows if source.weights is None else int(np.count_nonzero(source.weights))) - 1
-    known = np.arange(len(variances)) < real
-    variances = np.where(known, np.maximum(variances, 0.0), 0.0)[: source.n_columns]
-    if errors is not None:
-        errors = replace(errors, each=np.where(known, errors.each, 0.0)[: source.n_columns])
-    k = max(request.kept(variances, columns.total, dual.count, source.n_columns), 1)
-    components = _orthonormal(
-        dual.components(variances[:k], vectors[:k, :]), variances[:k], request.seed
-    )
-    return judge(solver, columns, request, variances, components, errors)
+def components(dual: Dual, variances: Array, vectors: Array) -> tuple[Array, Array]:
+    """Turn eigenpairs of the dual into variances, and the components that the request keeps."""
+    source, request = dual.source, dual.request
+    variances = _without_centring(source, np.maximum(variances, 0.0))
+    k = max(request.kept(variances, dual.columns.total, dual.count, source.n_columns), 1)
+    return variances, _orthonormal(dual.components(vectors[:k, :]), variances[:k], request.seed)
+
+
+def _without_centring(source: Source, values: Array) -> Array:
+    """Zero the last values, since centring takes one dimension from the rows that count."""
+    rows = source.n_rows if source.weights is None else int(np.count_nonzero(source.weights))
+    return np.where(np.arange(len(values)) < rows - 1, values, 0.0)[: source.n_columns]
 
 
 def _orthonormal(components: Array, variances: Array, seed: int) -> Array:

@@ -13,7 +13,7 @@ from semiaxis._backend import DOUBLE, HOST, Array, Backend
 SPARE = 8
 """A block with this many vectors beyond those wanted cannot miss a repeated eigenvalue."""
 
-_BLOCK = 16
+BLOCK = 16
 _LEAST_STEPS = 3
 _STEPS_BEFORE_RESTART = 24
 _CLUSTER_WIDTH = 0.002
@@ -41,13 +41,13 @@ def suits(size: int, count: int) -> bool:
 
 def memory(size: int, count: int) -> int:
     """Count the bytes that the basis and its updates take at most."""
-    return 2 * 8 * size * _capacity(size, count, min(_BLOCK, count + SPARE))
+    return 2 * 8 * size * _capacity(size, count, min(BLOCK, count + SPARE))
 
 
 def lanczos(problem: Eigenproblem) -> tuple[Array, Array] | None:
     """Find the eigenvalues (on the host) and vectors, or None if the budget runs out."""
     wide = problem.count + SPARE
-    block = min(_BLOCK, wide)
+    block = min(BLOCK, wide)
     found = _iterate(problem, block)
     if found is None or block >= problem.count:
         return found
@@ -79,7 +79,7 @@ def orthonormalise(
 
 
 def _capacity(size: int, count: int, block: int) -> int:
-    return min(2 * count + max(_STEPS_BEFORE_RESTART * _BLOCK, 4 * block), size - block)
+    return min(2 * count + max(_STEPS_BEFORE_RESTART * BLOCK, 4 * block), size - block)
 
 
 def _iterate(problem: Eigenproblem, block: int) -> tuple[Array, Array] | None:

@@ -1,7 +1,11 @@
-"""The covariance and its dual as operators, which multiply by them without forming them."""
+"""The covariance and its dual as operators, which multiply by them without forming them.
+
+Both subtract only an anchor from the cells, and often not even that. The rest of the mean is taken
+out of the much smaller result.
+"""
 
 from collections.abc import Callable
-from dataclasses import replace
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -11,7 +15,7 @@ from semiaxis._data.block import Block
 from semiaxis._data.source import Source
 from semiaxis._pca.request import Request
 from semiaxis._pca.spectrum import Columns
-from semiaxis._stats.marginals import Marginals, Mean, centre
+from semiaxis._stats.marginals import Marginals, Mean
 from semiaxis._stats.moments import gram_rows
 
 _PRODUCT_LINES = 256
@@ -21,36 +25,55 @@ _LEAST_ROUGH_BLOCKS = 16
 """Products that come out in a half type must be added up in pieces, for the rounding to cancel."""
 
 
-class Covariance:
-    """The p x p covariance of the centred, scaled columns, over blocks of rows."""
+class _Operator:
+    """What one pass tells of the columns."""
+
+    size: int
+    by: str
 
     def __init__(self, source: Source, request: Request, width: Width) -> None:
-        self.source, self.width, self.size = source, width, source.n_columns
+        self.source, self.request, self.width = source, request, width
         self.marginals = Marginals.of(source, width)
         self.columns = Columns.of(self.marginals, request)
-        self.diagonal = self.columns.about_anchor()
-        anchor = self.marginals.mean.anchor
+        self.count, anchor = self.marginals.count, self.marginals.mean.anchor
         self._anchor = anchor if source.backend.xp.any(anchor != 0) else None
+
+    def passes(self, n_vectors: int) -> AbstractContextManager[Any]:
+        """Keep the cores for many passes. BLAS threads woken in between would spin against them."""
+        return self.source.compressed().cores(**self._thin_options(n_vectors))
+
+    def _thin_options(self, n_vectors: int) -> dict[str, Any]:
+        result_bytes = 8 * self.size * n_vectors
+        return {"by": self.by, "at_least": _PRODUCT_LINES, "result_bytes": result_bytes}
+
+
+class Covariance(_Operator):
+    """The p x p covariance of the centred, scaled columns, over blocks of rows."""
+
+    by = "rows"
+
+    def __init__(self, source: Source, request: Request, width: Width) -> None:
+        super().__init__(source, request, width)
+        self.size = source.n_columns
 
     def apply(self, vectors: Array) -> Array:
         """Multiply each row of `vectors` by the matrix, in one pass."""
         backend, anchor, width = self.source.backend, self._anchor, self.width
         multipliers, remainder = self.columns.multipliers, self.marginals.mean.remainder
         directions = vectors * multipliers
-        narrow = backend.cast(directions, width)
+        narrow = backend.by_rows(backend.cast(directions.T, width)).T
 
         def kernel(block: Block) -> tuple[Array]:
             shifted = block.shifted(anchor, width)
             return (shifted.combine(shifted.project(narrow)),)
 
-        options = {"at_least": _PRODUCT_LINES, "result_bytes": 8 * self.size * vectors.shape[0]}
-        (image,) = self.source.compressed().total(kernel, **options)
-        image -= self.marginals.count * (directions @ remainder)[:, None] * remainder
-        return image * (multipliers / (self.marginals.count - 1))
+        (image,) = self.source.compressed().total(kernel, **self._thin_options(vectors.shape[0]))
+        image -= self.count * (directions @ remainder)[:, None] * remainder
+        return image * (multipliers / (self.count - 1))
 
     def rough(self, backend: Backend) -> Array:
         """Form the matrix from half-precision products on `backend`."""
-        xp, count = self.source.backend.xp, self.marginals.count
+        xp, count = self.source.backend.xp, self.count
         mean, spread = self.marginals.mean, xp.sqrt(self.marginals.squares / _LEAST_ROUGH_BLOCKS)
         # Each column's squares then sum to a small number, whatever its units.
         gains = xp.where(self.marginals.constant, xp.zeros_like(spread), 1 / spread)
@@ -70,109 +93,111 @@ class Covariance:
         units = spread * self.columns.multipliers
         return products * (units / (count - 1)) * units[:, None]
 
-    def components(self, variances: Array, vectors: Array) -> Array:
-        """Turn eigenvectors into components."""
-        return vectors
 
-
-class Dual:
+class Dual(_Operator):
     """The n x n products of the centred, scaled rows, over blocks of columns.
 
-    Its eigenvalues are the variances. `marginals`, `columns` and `diagonal` are known once
-    `matrix` or `rough` has been called.
+    Its eigenvalues are the variances.
     """
 
-    def __init__(self, source: Source, request: Request, width: Width) -> None:
-        self.source, self.request, self.width, self.size = source, request, width, source.n_rows
-        self.count = float(source.n_rows if source.weights is None else source.weights.sum())
+    by = "columns"
 
-    def matrix(self) -> Array:
-        """Form the matrix."""
-        return self._form(self.source, lambda rows, backend: backend.gram(rows.T))
+    def __init__(self, source: Source, request: Request, width: Width) -> None:
+        super().__init__(source, request, width)
+        self.size, backend = source.n_rows, source.backend
+        weights = backend.ones(self.size) if source.weights is None else source.weights
+        self._roots = backend.adopt(weights) ** 0.5
+        self._scaled = bool(backend.xp.any(self.columns.multipliers != 1))
+
+    def matrix(self) -> tuple[Array, Array]:
+        """Form the matrix. Also give the diagonal before centring, which sets the rounding."""
+        backend = self.source.backend
+        rows_of = self.prepared(backend)
+        (products,) = self.source.total(
+            lambda block: (block.backend.gram(rows_of(block).T),), **self.square_options()
+        )
+        products /= self.count - 1
+        diagonal = backend.xp.asarray(backend.xp.linalg.diagonal(products), copy=True)
+        return self.centred(self.centred(products).T), diagonal
 
     def rough(self, backend: Backend) -> Array:
         """Form the matrix from half-precision products on `backend`."""
+        rows_of = self.prepared(backend)
 
-        def product(rows: Array, backend: Backend) -> Array:
+        def kernel(block: Block) -> tuple[Array]:
+            rows = rows_of(block)
             squares = backend.xp.max(backend.column_squares(rows.T))
             unit = backend.xp.sqrt(squares + float(np.finfo(float).tiny))
-            return _half_gram((rows / backend.cast(unit, "float32")).T, backend) * unit**2
+            return (_half_gram((rows / backend.cast(unit, "float32")).T, backend) * unit**2,)
 
-        return self._form(self.source.replace(backend=backend), product)
+        elsewhere = self.source.replace(backend=backend)
+        (products,) = elsewhere.total(kernel, **self.square_options())
+        products = self.source.backend.adopt(products) / (self.count - 1)
+        return self.centred(self.centred(products).T)
 
     def apply(self, vectors: Array) -> Array:
         """Multiply each row of `vectors` by the matrix, in one pass."""
-        narrow, prepare = self.source.backend.cast(vectors, self.width), self._preparer()
+        backend, width = self.source.backend, self.width
+        combined = self._combiner(vectors)
+        gains = backend.cast(self.columns.multipliers, width)[:, None] if self._scaled else None
 
         def kernel(block: Block) -> tuple[Array]:
-            rows = prepare(block)[1]
-            return (block.backend.inner((narrow @ rows).T, rows.T),)
+            shifted, components = combined(block)
+            if gains is not None:
+                components = components * _own(gains, block) * _own(gains, block)
+            return (block.backend.cast(shifted.project(components.T)),)
 
-        return self.source.total(kernel, by="columns", at_least=_PRODUCT_LINES)[0] / (
-            self.count - 1
-        )
+        (image,) = self.source.total(kernel, **self._thin_options(vectors.shape[0]))
+        return self.centred(image.T * self._roots) / (self.count - 1)
 
-    def components(self, variances: Array, vectors: Array) -> Array:
+    def components(self, vectors: Array) -> Array:
         """Turn eigenvectors into components, in one pass. Their lengths are not yet 1."""
-        backend, width = self.source.backend, self.width
-        if self.source.weights is not None:
-            vectors = vectors * backend.adopt(np.sqrt(self.source.weights))
-        narrow, mean = backend.cast(vectors, width), self.marginals.mean.rebased(width)
+        backend, combined = self.source.backend, self._combiner(vectors)
+        pieces = self.source.collect(
+            lambda block: combined(block)[1], by="columns", at_least=_PRODUCT_LINES
+        )
+        return backend.xp.concat(pieces).T * self.columns.multipliers
 
-        def kernel(block: Block) -> Array:
-            anchor = mean.anchor[block.start : block.start + block.values.shape[1]]
-            return block.backend.inner(narrow.T, block.backend.shift(block.values, anchor, width))
+    def centred(self, vectors: Array) -> Array:
+        """Take from each row its part along the root weights, which is what centring removes."""
+        return vectors - (vectors @ self._roots / self.count)[:, None] * self._roots
 
-        pieces = self.source.collect(kernel, by="columns", at_least=_PRODUCT_LINES)
-        components = backend.xp.concat(pieces, axis=1)
-        components -= backend.xp.sum(vectors, axis=1)[:, None] * mean.remainder
-        components *= self.columns.multipliers
-        return components
+    def prepared(self, backend: Backend) -> Callable[[Block], Array]:
+        """Make the function that shifts, scales and weighs a block. It may go to other machines."""
+        shifted, width = self._shifter(backend), self.width
+        gains = backend.adopt(self.columns.multipliers, width) if self._scaled else None
 
-    def reduce(
-        self,
-        source: Source,
-        kernel: Callable[[Array, Backend], Array],
-        merge: Callable[[Array, Array], Array],
-    ) -> Array:
-        """Merge `kernel` over the prepared blocks, and learn the marginals in the same pass."""
-        prepare = self._preparer()
-
-        def both(block: Block) -> tuple[list[Marginals], Array]:
-            marginals, rows = prepare(block)
-            return [marginals], kernel(rows, block.backend)
-
-        def merge_both(first: tuple[Any, Array], second: tuple[Any, Array]) -> tuple[Any, Array]:
-            first[0].extend(second[0])
-            return first[0], merge(first[1], second[1])
-
-        options = {"at_least": gram_rows(self.size), "result_bytes": 8 * self.size**2}
-        parts, result = source.reduce(both, merge_both, by="columns", **options)
-        self.marginals = Marginals.side_by_side(parts, self.source.backend)
-        self.columns = Columns.of(self.marginals, self.request)
-        return self.source.backend.adopt(result)
-
-    def _form(self, source: Source, product: Callable[[Array, Backend], Array]) -> Array:
-        matrix = self.reduce(source, product, lambda first, second: first + second)
-        matrix /= self.count - 1
-        self.diagonal = self.source.backend.xp.linalg.diagonal(matrix)
-        return matrix
-
-    def _preparer(self) -> Callable[[Block], tuple[Marginals, Array]]:
-        """Make the function that centres and scales a block. It may be sent to other machines."""
-        request, width, precision = self.request, self.width, self.source.precision
-        weights = self.source.weights
-        if request.variable_weights is not None:
-            moved = self.source.backend.adopt(request.variable_weights)
-            request = replace(request, variable_weights=moved)
-
-        def prepare(block: Block) -> tuple[Marginals, Array]:
-            marginals, rows = centre(block, width, weights, precision)
-            multipliers = Columns.of(marginals, request, block.start).multipliers
-            rows *= block.backend.cast(multipliers, width)
-            return marginals, rows
+        def prepare(block: Block) -> Array:
+            rows = shifted(block).weighted(power=0.5)
+            return rows if gains is None else rows * _own(gains, block)
 
         return prepare
+
+    def square_options(self) -> dict[str, Any]:
+        """Describe a pass that gives an n x n result for each block."""
+        return {"by": "columns", "at_least": gram_rows(self.size), "result_bytes": 8 * self.size**2}
+
+    def _shifter(self, backend: Backend) -> Callable[[Block], Block]:
+        anchor, width = None if self._anchor is None else backend.adopt(self._anchor), self.width
+        return lambda block: block.shifted(None if anchor is None else _own(anchor, block), width)
+
+    def _combiner(self, vectors: Array) -> Callable[[Block], tuple[Block, Array]]:
+        """Make the function that shifts a block, and sums its rows times each vector."""
+        backend, shift = self.source.backend, self._shifter(self.source.backend)
+        # These sum to 0, so what is left of the mean drops out.
+        amounts = self.centred(vectors) * self._roots
+        narrow = backend.by_rows(backend.cast(amounts.T, self.width))
+
+        def combine(block: Block) -> tuple[Block, Array]:
+            shifted = shift(block)
+            return shifted, block.backend.product(shifted.values.T, narrow)
+
+        return combine
+
+
+def _own(per_column: Array, block: Block) -> Array:
+    """Take the entries for the columns of a block."""
+    return per_column[block.start : block.start + block.values.shape[1], ...]
 
 
 def _half_gram(rows: Array, backend: Backend) -> Array:

@@ -9,7 +9,7 @@ from semiaxis._pca.request import Request
 from semiaxis._pca.solvers import dual
 from semiaxis._pca.solvers.covariance import by_factor
 from semiaxis._pca.solvers.operators import Dual
-from semiaxis._pca.spectrum import Spectrum
+from semiaxis._pca.spectrum import Spectrum, judge
 from semiaxis._stats.moments import factored_moments
 
 
@@ -26,11 +26,15 @@ def attempts(source: Source, request: Request) -> Iterator[Spectrum]:
         moments = factored_moments(source)
         yield replace(by_factor(moments, request), moments=moments)
         return
-    rows = Dual(source, request, "float64")
-    triangle = rows.reduce(source, lambda block, backend: backend.triangle(block.T), _merge)
-    rows.marginals.require_finite(source)
-    values, vectors = source.backend.svd(triangle / (rows.count - 1) ** 0.5)
-    yield dual.conclude("svd", rows, HOST.adopt(values) ** 2, vectors, None)
+    operator, backend = Dual(source, request, "float64"), source.backend
+    operator.marginals.require_finite(source)
+    rows_of = operator.prepared(backend)
+    triangle = source.reduce(
+        lambda block: block.backend.triangle(rows_of(block).T), _merge, **operator.square_options()
+    )
+    values, vectors = backend.svd(operator.centred(triangle) / (operator.count - 1) ** 0.5)
+    found = dual.components(operator, HOST.adopt(values) ** 2, vectors)
+    yield judge("svd", operator.columns, request, *found, None)
 
 
 def _merge(first: Array, second: Array) -> Array:
