@@ -22,7 +22,7 @@ _FEW_EIGENVECTORS = 0.09
 class HostBackend(Backend):
     """The CPU, through NumPy."""
 
-    block_bytes = 2**20
+    block_bytes = 2**21
     has_float64 = True
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -36,6 +36,14 @@ class HostBackend(Backend):
 
     def cast(self, x: Array, dtype: str = "float64") -> Array:
         return x.astype(dtype, copy=False)
+
+    def adopt(self, x: Array, dtype: str | None = None) -> Array:
+        if type(x) is not np.ndarray:
+            return super().adopt(x, dtype)
+        return x if dtype is None else x.astype(dtype, copy=False)
+
+    def by_rows(self, x: Array) -> Array:
+        return np.ascontiguousarray(x)
 
     def to_numpy(self, x: Array) -> Array:
         return x

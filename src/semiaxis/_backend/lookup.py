@@ -20,7 +20,7 @@ def is_array(x: object) -> bool:
 
 def backend_of(x: Array) -> Backend:
     """Find the library and device of an array. There is one backend object for each pair."""
-    if isinstance(x, np.ndarray | np.generic):
+    if isinstance(x, (np.ndarray, np.generic)):
         return HOST
     if is_torch_array(x):
         return _torch_backend(x.device)

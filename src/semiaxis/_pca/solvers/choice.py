@@ -1,6 +1,7 @@
 """Which solvers to try, in which order, and running them until one resolves the variances."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 
 from semiaxis._data.source import Source
 from semiaxis._pca.request import Request
@@ -29,12 +30,15 @@ _THIN_PRODUCT_COST = 3.0
 """For each cell and vector: two products, at two thirds of the speed."""
 _SPARSE_THIN_COST = 24.0
 _SPARSE_GRAM_COST = 300.0
-_BASIS_COST = 1500.0
+_BASIS_COST = 6000.0
 """For each column and vector, to keep the Krylov basis orthogonal."""
 
 _COARSE_SIZE = 512
 _COARSE_SHARE = 1 / 8
 _COARSE_WORK = 2e10
+
+_ONE_THREAD_COLUMNS = 256
+"""Up to this width, the steps between long passes gain nothing from threads."""
 
 _MOST_KRYLOV_VECTORS = 20_000
 _WAY_OUT = "Ask for a small number of components, as in n_components=50."
@@ -54,9 +58,12 @@ def solve(source: Source, request: Request) -> Spectrum:
     names = plan(source, request)
     if source.in_parts and names[0] == "covariance":
         return _in_one_pass(source, request)
-    for spectrum in _attempts(source, request, names):
-        if spectrum.resolved:
-            break
+    # A BLAS thread that one small step wakes spins for a tenth of a second, against the next pass.
+    narrow = source.n_columns <= min(_ONE_THREAD_COLUMNS, source.n_rows // _ONE_THREAD_COLUMNS)
+    with source.cores(by="rows", at_least=1, result_bytes=0) if narrow else nullcontext():
+        for spectrum in _attempts(source, request, names):
+            if spectrum.resolved:
+                break
     return spectrum
 
 
@@ -91,9 +98,9 @@ def _direct(source: Source) -> str:
     return "covariance" if source.n_rows >= source.n_columns else "dual"
 
 
-def _expected_vectors(count: int) -> int:
+def _expected_vectors(count: int) -> float:
     """Guess how many vectors Lanczos needs on a spectrum that falls as usual."""
-    return 130 + 3 * count
+    return 100 + 2.6 * count
 
 
 def _krylov_budget(source: Source) -> float:
@@ -107,9 +114,8 @@ def _krylov_budget(source: Source) -> float:
             products *= 2 * min(_SPARSE_GRAM_COST * share**2, 1)
     elif source.in_parts:
         vector *= 8  # Each pass reads or computes the chunks again.
-    return (products + _EIGENSOLVER_COST * short**3) / (
-        vector + _BASIS_COST * krylov.vector_length(source)
-    )
+    vector += _BASIS_COST * krylov.vector_length(source)
+    return (products + _EIGENSOLVER_COST * short**3) / vector
 
 
 def _attempts(source: Source, request: Request, names: list[str]) -> Iterator[Spectrum]:

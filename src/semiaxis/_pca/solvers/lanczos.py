@@ -18,6 +18,10 @@ _LEAST_STEPS = 3
 _STEPS_BEFORE_RESTART = 24
 _CLUSTER_WIDTH = 0.002
 
+_OVERRUN = 1.5
+"""How far a search that is going well may exceed its budget, and how far forecasts fall short."""
+_LEAST_GAP = 1e-3
+
 
 @dataclass(frozen=True)
 class Eigenproblem:
@@ -30,7 +34,7 @@ class Eigenproblem:
     tolerance: float
     """The residual allowed, relative to each eigenvalue."""
     budget: float
-    """The number of vectors after which another method would have been cheaper."""
+    """The number of vectors that cost as much as another method."""
     seed: int
 
 
@@ -78,6 +82,13 @@ def orthonormalise(
         settled = not n_lost
 
 
+def _steps_to_go(values: Array, count: int, block: int, excess: float) -> float:
+    """Forecast from the gap below the wanted eigenvalues, which sets a Chebyshev rate."""
+    below = values[min(count + block, len(values)) - 1]
+    gap = values[count - 1] / below - 1 if below > 1e-12 * values[0] else np.inf
+    return float(np.log(excess) / np.arccosh(1 + 2 * max(gap, _LEAST_GAP)))
+
+
 def _capacity(size: int, count: int, block: int) -> int:
     return min(2 * count + max(_STEPS_BEFORE_RESTART * BLOCK, 4 * block), size - block)
 
@@ -92,7 +103,7 @@ def _iterate(problem: Eigenproblem, block: int) -> tuple[Array, Array] | None:
     newest = orthonormalise(newest, basis[:0, :], backend, rng)
     used, steps, next_check = 0, 0, max(_LEAST_STEPS, 2 * count // block)
 
-    while steps * block < problem.budget:
+    while steps * block < _OVERRUN * problem.budget:
         basis[used : used + block, :] = newest
         used, steps = used + block, steps + 1
         image = problem.apply(newest)
@@ -113,8 +124,11 @@ def _iterate(problem: Eigenproblem, block: int) -> tuple[Array, Array] | None:
         allowed = (problem.tolerance * np.abs(values[:count]) + 4 * DOUBLE.eps * values[0]) / unit
         if steps >= _LEAST_STEPS and (residuals <= allowed).all():
             return values[:count], backend.adopt(mixing[:count]) @ basis[:used, :]
-        # The small eigenproblem is not free, and a step gains at most about one digit.
-        next_check = steps + int(np.clip(np.log10(np.max(residuals / allowed)), 1, 4))
+        to_go = _steps_to_go(values, count, block, np.max(residuals / allowed))
+        if _OVERRUN * to_go * block > problem.budget:
+            return None
+        # The small eigenproblem is not free, so it waits until the answer may be near.
+        next_check = steps + int(np.clip(0.6 * to_go, 1, 4))
         if full:
             keep = count + (used - count) // 3
             basis[:keep, :] = backend.adopt(mixing[:keep]) @ basis[:used, :]

@@ -18,8 +18,8 @@ from semiaxis._pca.spectrum import Columns
 from semiaxis._stats.marginals import Marginals, Mean
 from semiaxis._stats.moments import gram_rows
 
-_PRODUCT_LINES = 256
-"""The fewest rows or columns in a block that is multiplied by a few vectors."""
+_PRODUCT_LINES = {"rows": 256, "columns": 1024}
+"""The fewest lines in a block that is multiplied by a few vectors. Short strips read slowly."""
 
 _LEAST_ROUGH_BLOCKS = 16
 """Products that come out in a half type must be added up in pieces, for the rounding to cancel."""
@@ -44,7 +44,7 @@ class _Operator:
 
     def _thin_options(self, n_vectors: int) -> dict[str, Any]:
         result_bytes = 8 * self.size * n_vectors
-        return {"by": self.by, "at_least": _PRODUCT_LINES, "result_bytes": result_bytes}
+        return {"by": self.by, "at_least": _PRODUCT_LINES[self.by], "result_bytes": result_bytes}
 
 
 class Covariance(_Operator):
@@ -154,7 +154,7 @@ class Dual(_Operator):
         """Turn eigenvectors into components, in one pass. Their lengths are not yet 1."""
         backend, combined = self.source.backend, self._combiner(vectors)
         pieces = self.source.collect(
-            lambda block: combined(block)[1], by="columns", at_least=_PRODUCT_LINES
+            lambda block: combined(block)[1], by="columns", at_least=_PRODUCT_LINES[self.by]
         )
         return backend.xp.concat(pieces).T * self.columns.multipliers
 

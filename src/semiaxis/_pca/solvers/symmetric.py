@@ -9,9 +9,9 @@ from semiaxis._pca.spectrum import Columns
 _ALWAYS_WHOLE = 200
 """Below this size, finding every eigenpair costs no more than finding a few."""
 
-_LANCZOS_SIZE = 1000
+_LANCZOS_SIZE = 700
 _LANCZOS_SHARE = 1 / 25
-_LANCZOS_BUDGET = 0.3
+_LANCZOS_BUDGET = 0.35
 
 
 def leading_eigenpairs(matrix: Array, request: Request, columns: Columns) -> tuple[Array, Array]:
