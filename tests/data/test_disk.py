@@ -69,5 +69,5 @@ def test_masked_cells_are_missing():
 
 def test_the_next_read_starts_before_the_work_is_done():
     started = [threading.Event() for _ in range(3)]
-    for key in read_ahead(lambda key: started[key].set() or key, range(3)):
-        assert started[min(key + 1, 2)].wait(30)
+    with read_ahead(started[key].set() or key for key in range(3)) as keys:
+        assert [started[min(key + 1, 2)].wait(30) for key in keys] == [True] * 3

@@ -16,6 +16,7 @@ _RUN = 2**12
 """CuPy gives each line of a reduction one group of threads, so long lines are cut into runs."""
 _LONG_LINE = 2**18
 """Longer lines are sorted one at a time: by radix in CuPy, and with fewer indices in PyTorch."""
+_FEW_PICKS = 0.15
 _SPARSE_MISSING_SHARE = 0.1
 """Up to this share of missing cells, a sparse product over them beats a dense one."""
 _SPARSE_LEAST_WORK = 2**22
@@ -136,10 +137,14 @@ class HostLineKernels(LineKernels):
         return np.einsum("ij->i", lines)
 
     def dots(self, first: Array, second: Array) -> Array:
-        # Unlike `vecdot`, this lets other threads run.
+        # Unlike `vecdot`, both of these let other threads run.
+        if first.shape[1] >= _LONG_LINE // 4 and first.shape == second.shape:
+            return np.array(list(map(np.dot, first, second)))
         return np.einsum("ij,ij->i", first, second)
 
     def counts(self, flags: Array) -> Array:
+        if flags.shape[1] >= _RUN:
+            return np.array(list(map(np.count_nonzero, flags)), dtype=np.float64)
         return np.bitwise_count(np.packbits(flags, axis=1)).sum(axis=1).astype(np.float64)
 
     def filled(self, lines: Array, flags: Array, value: float) -> Array:
@@ -150,6 +155,24 @@ class HostLineKernels(LineKernels):
             np.fmin.reduce(lines, axis=1, initial=np.inf),
             np.fmax.reduce(lines, axis=1, initial=-np.inf),
         )
+
+    def between(
+        self, lines: Array, low: Array, high: Array, step: int
+    ) -> tuple[Array, Array, Array]:
+        reached = lines <= high[:, None]
+        through = self.counts(reached)
+        reached &= lines >= low[:, None]
+        if step > 1 or np.count_nonzero(reached) > _FEW_PICKS * lines.size:
+            return super().between(lines, low, high, step)
+        # The cells that equal a bound are found among the few picks.
+        places, p = np.flatnonzero(reached), len(lines)
+        sizes = np.diff(np.searchsorted(places, np.arange(p + 1) * lines.shape[1]))
+        values, which = lines.ravel()[places], np.repeat(np.arange(p), sizes)
+        at_low, at_high = (values == np.repeat(bound, sizes) for bound in (low, high))
+        n_low, n_high = (np.bincount(which[flags], minlength=p) for flags in (at_low, at_high))
+        below, inside = through - sizes, ~(at_low | at_high)
+        counts = np.stack([below, below + n_low, through - n_high, through])
+        return counts, which[inside], values[inside]
 
     def ties(self, lines: Array) -> tuple[Array, Array, Array]:
         order = np.argsort(lines, axis=1)

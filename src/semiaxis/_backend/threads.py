@@ -26,7 +26,7 @@ def blas_architectures() -> set[str]:
 def _limit_blas() -> Callable[[], object]:
     global _found_threads
     counts = [library.num_threads for library in _blas().lib_controllers]
-    _found_threads = min(counts, default=os.cpu_count() or 1)
+    _found_threads = min(counts) if counts else os.cpu_count() or 1
     return _blas().limit(limits=1).restore_original_limits
 
 

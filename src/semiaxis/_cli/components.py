@@ -21,15 +21,17 @@ from semiaxis._cli.output import (
     with_decimals,
     write_csv,
 )
-from semiaxis._cli.reading.ahead import read_ahead
 from semiaxis._cli.reading.dataset import LABEL, Dataset, count_incomplete, tracked
 from semiaxis._cli.reading.files import open_dataset
 from semiaxis._cli.words import count, listed
 from semiaxis._data.files import written_whole
+from semiaxis._data.schedule import read_ahead
+from semiaxis._pca.analysis import Analysis
 
 MOST_STREAMED_COLUMNS = 2048
 """Batches are summed into a p x p matrix. Past this, the solvers for whole tables are better."""
 _SHOWN_COMPONENTS = 6
+_BATCHES_AHEAD = 3
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,8 @@ def transform(path: Path, source: Input, output: Path | None, device: str | None
     require_apart([output], [path, source.path])
     if output is not None:
         _require_csv(output)
-    model = sx.PCA.load(path).set_params(device=device)
+    model = Analysis.load(path)
+    model.device = device
     with open_dataset(source) as data:
         names = _model_columns(model, data)
         with nullcontext(sys.stdout.buffer) if output is None else written_whole(output) as file:
@@ -85,11 +88,11 @@ def transform(path: Path, source: Input, output: Path | None, device: str | None
     notify([*data.account(names), *notes, *[f"Wrote the scores to {output}."] * bool(output)])
 
 
-def _fit(data: Dataset, names: Sequence[str], **options: Any) -> "sx.PCA":
+def _fit(data: Dataset, names: Sequence[str], **options: Any) -> Analysis:
     if options["missing"] == "iterative" or len(names) > MOST_STREAMED_COLUMNS:
-        return sx.PCA(**options).fit(data.load(names))
-    with read_ahead(data.batches(names)) as batches:
-        model = sx.PCA(**options)
+        return Analysis(**options).fit(data.load(names))
+    with read_ahead(data.batches(names), _BATCHES_AHEAD) as batches:
+        model = Analysis(**options)
         first = list(islice(batches, 2))
         return model.fit(first[0] if len(first) == 1 else chain(first, batches))
 
@@ -106,7 +109,7 @@ def _as_components(text: str | None) -> int | float | str | None:
     return int(text) if text.isdecimal() else number
 
 
-def _account(model: "sx.PCA", data: Dataset, names: Sequence[str]) -> list[str]:
+def _account(model: Analysis, data: Dataset, names: Sequence[str]) -> list[str]:
     dropped = model.n_incomplete_rows_ if model.missing == "drop" else 0
     notes = data.account(names, dropped)
     if dropped:
@@ -120,7 +123,7 @@ def _account(model: "sx.PCA", data: Dataset, names: Sequence[str]) -> list[str]:
     return [*notes, "Centred the columns, and kept their own units."]
 
 
-def _tables(model: "sx.PCA", view: View, *, every: bool) -> dict[str, sx.Table]:
+def _tables(model: Analysis, view: View, *, every: bool) -> dict[str, sx.Table]:
     summary = model.summary()
     summary = first_columns(summary, len(summary.columns))  # The notices say what its notes do.
     loadings = model.loadings(view.loadings, "varimax" if view.varimax else None)
@@ -136,7 +139,7 @@ def _tables(model: "sx.PCA", view: View, *, every: bool) -> dict[str, sx.Table]:
     return {name: table for name, table in tables.items() if view.only in (None, name)}
 
 
-def _model_columns(model: "sx.PCA", data: Dataset) -> list[str]:
+def _model_columns(model: Analysis, data: Dataset) -> list[str]:
     if hasattr(model, "feature_names_in_"):
         names = [data.find(name, "the model") for name in model.feature_names_in_]
         data.require_numbers(names)
@@ -148,7 +151,7 @@ def _model_columns(model: "sx.PCA", data: Dataset) -> list[str]:
     return names
 
 
-def _write_scores(model: "sx.PCA", data: Dataset, names: list[str], file: BinaryIO) -> list[str]:
+def _write_scores(model: Analysis, data: Dataset, names: list[str], file: BinaryIO) -> list[str]:
     """Write a row of scores for each row of the input, and say if any had to be estimated."""
     fitted = list(getattr(model, "feature_names_in_", ()))
     components = [f"PC{number}" for number in range(1, model.n_components_ + 1)]
@@ -170,7 +173,7 @@ def _write_scores(model: "sx.PCA", data: Dataset, names: list[str], file: Binary
             scores = pl.DataFrame(model.transform(rows), components, orient="row")
             yield scores.insert_column(0, batch[LABEL].alias(title))
 
-    with read_ahead(data.batches(names, labelled=True)) as batches:
+    with read_ahead(data.batches(names, labelled=True), _BATCHES_AHEAD) as batches:
         write_csv(scored(tracked(batches)), file)
     return [f"Estimated the scores of {count(n_incomplete, 'incomplete row')}."] * bool(
         n_incomplete

@@ -14,6 +14,7 @@ from semiaxis._backend.precision import type_name
 from semiaxis._data.labels import list_labels
 from semiaxis._data.sliced import ALL, SlicedSource
 
+_PLAIN_TYPES = ("Float64", "Float32", "Int64", "Int32")
 _FRAME_LIBRARIES = ("pandas", "polars", "pyarrow")
 _NUMBERS = (float, int, np.floating, np.integer, np.bool, Decimal)
 
@@ -138,7 +139,16 @@ def as_frame(data: Any) -> Frame:
         data = sys.modules["pyarrow"].table(data)
     require_unique(data.column_names if is_arrow(data, "Table") else data.columns)
     frame = nw.from_native(data, eager_only=True)
-    return Frame({series.name: Column(series) for series in frame.iter_columns()}, len(frame))
+    return Frame({series.name: _viewed(series) for series in frame.iter_columns()}, len(frame))
+
+
+def _viewed(series: Any) -> Column:
+    """View Polars numbers that lie in one piece as an array, which is far quicker to slice."""
+    native = series.to_native()
+    if series.implementation.is_polars() and str(native.dtype) in _PLAIN_TYPES:
+        whole = native.n_chunks() == 1 and not native.has_nulls()
+        return Column(native.to_numpy() if whole else series)
+    return Column(series)
 
 
 def as_column(cells: Any, name: Hashable) -> Column:

@@ -1,8 +1,10 @@
 """Running the blocks of one pass: in turn, with reading ahead, or on threads."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import reduce
 from itertools import pairwise
 from typing import TypeVar
@@ -19,16 +21,21 @@ def split(length: int, step: int) -> list[slice]:
     return [slice(start, min(start + step, length)) for start in range(0, max(length, 1), step)]
 
 
-def read_ahead(read: Callable[[S], T], keys: Iterable[S]) -> Iterator[T]:
-    """Yield `read(key)` for each key, while another thread reads the next."""
-    with ThreadPoolExecutor(1) as reader:
-        ahead = None
-        for key in keys:
-            current, ahead = ahead, reader.submit(read, key)
-            if current is not None:
-                yield current.result()
-        if ahead is not None:
-            yield ahead.result()
+@contextmanager
+def read_ahead(items: Iterator[T], depth: int = 1) -> Iterator[Iterator[T]]:
+    """Yield the same items, none of them None, while another thread fetches the next `depth`."""
+    reader = ThreadPoolExecutor(1, "semiaxis-reader")
+    waiting = deque(reader.submit(next, items, None) for _ in range(depth))
+
+    def in_order() -> Iterator[T]:
+        while (item := waiting.popleft().result()) is not None:
+            waiting.append(reader.submit(next, items, None))
+            yield item
+
+    try:
+        yield in_order()
+    finally:
+        reader.shutdown(cancel_futures=True)
 
 
 def fold_on_threads(

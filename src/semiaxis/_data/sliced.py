@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import reduce
 from typing import Any, TypeVar
 
@@ -22,6 +22,8 @@ _THREAD_MEMORY = 2**28
 """The most that threads may hold in blocks and results. Past it, BLAS shares out each block."""
 
 _BLOCKS_WORTH_THREADS = 4
+_SIZE_WORTH_THREADS = 6
+"""In blocks of the usual size. Less is done before the threads have started."""
 _ROUND = 32
 """Long blocks are a multiple of this length, which suits vector kernels."""
 
@@ -76,8 +78,8 @@ class SlicedSource(Source):
         ):
             if threads > 1:
                 return fold_on_threads(lambda cut: run(read(cut)), merge, cuts, threads)
-            blocks = read_ahead(read, cuts) if self.slow_reads else map(read, cuts)
-            return reduce(merge, map(run, blocks))
+            with (read_ahead if self.slow_reads else nullcontext)(map(read, cuts)) as blocks:
+                return reduce(merge, map(run, blocks))
 
     def cores(self, **options: Any) -> AbstractContextManager[int]:
         by = options["by"]
@@ -91,7 +93,10 @@ class SlicedSource(Source):
     @contextmanager
     def _cores(self, cuts: list[slice], by: Axis, result_bytes: int) -> Iterator[int]:
         """Take the cores from BLAS, if there are the blocks and the memory to keep most busy."""
-        if self.threaded and len(cuts) >= _BLOCKS_WORTH_THREADS:
+        large = (
+            cuts[-1].stop * self._line_bytes(by) >= _SIZE_WORTH_THREADS * self.backend.block_size()
+        )
+        if self.threaded and len(cuts) >= _BLOCKS_WORTH_THREADS and large:
             each = cuts[0].stop * self._line_bytes(by) + 3 * result_bytes
             with self.backend.cores() as cores:
                 if 2 * (threads := min(cores, len(cuts), _THREAD_MEMORY // each)) > cores:

@@ -2,6 +2,8 @@
 
 from typing import Any, Self
 
+import numpy as np
+
 from semiaxis._backend import HOST, Array, Backend, Precision, Width, backend_of, sparse_parts
 from semiaxis._data.block import Block
 from semiaxis._data.sliced import ALL, SlicedSource
@@ -12,22 +14,25 @@ _DENSE_PRODUCT_SHARE = 0.05
 
 _DENSE_BYTES = 2**26
 _LEAST_BLOCK_BYTES = 2**22
+_CHAIN = 2048
+"""The most terms that a sparse product adds in float32."""
 
 
 class SparseBlock(Block):
-    """Rows in CSR form. Their arithmetic is float64, since sparse kernels add in long chains."""
+    """Rows in CSR form. Sparse kernels add in one chain, so only short ones are left to float32."""
 
     def dense(self, width: Width = "float64") -> Array:
         return self.backend.cast(self.values.toarray(), width)
 
     def shifted(self, anchor: Array | None, width: Width) -> Self:
-        values = self.values.astype("float64", copy=False)
+        short = width == "float32" and self.backend is HOST and _longest_sum(self.values) <= _CHAIN
+        values = self.values.astype(width if short else "float64", copy=False)
         if anchor is None:
             return self._holding(values)
         # The anchor is zero but for the columns that are over half full, so little is filled in.
         csr = self.backend.sparse().csr_matrix
-        ones = csr(self.backend.ones((values.shape[0], 1)))
-        return self._holding(values - ones @ csr(anchor[None, :]))
+        ones = csr(self.backend.ones((values.shape[0], 1), values.dtype.name))
+        return self._holding(values - ones @ csr(anchor[None, :].astype(values.dtype)))
 
     def sums(self) -> Array:
         return self.values.T @ self._weights()
@@ -53,10 +58,14 @@ class SparseBlock(Block):
         return self.values @ directions.T
 
     def combine(self, scores: Array) -> Array:
-        return (self.values.T @ self._weighted(scores)).T
+        return self.backend.cast(self.values.T @ self._weighted(scores)).T
 
     def _weights(self) -> Array:
         return self.backend.ones(self.values.shape[0]) if self.weights is None else self.weights
+
+
+def _longest_sum(rows: Any) -> int:
+    return max(rows.shape[0], int(np.diff(rows.indptr).max(initial=0)))
 
 
 class SparseSource(SlicedSource):
@@ -76,6 +85,7 @@ class SparseSource(SlicedSource):
             (values, columns, starts), shape=(n_rows, n_columns)
         )
         self.stored_share = self._matrix.nnz / max(n_rows * n_columns, 1)
+        self._starts = HOST.adopt(self._matrix.indptr)
         self._compressed = False
         self._by_column: list[Any] = []
 
@@ -85,8 +95,15 @@ class SparseSource(SlicedSource):
         return self.replace(_compressed=True)
 
     def read(self, rows: slice, columns: slice) -> Array:
-        if columns == ALL:
-            return self._matrix[rows]
+        if columns == ALL:  # Slicing would also check each cell's column.
+            matrix, starts = self._matrix, self._starts[rows.start : rows.stop + 1]
+            cells = slice(starts[0], starts[-1])
+            parts = (
+                matrix.data[cells],
+                matrix.indices[cells],
+                self._storage.adopt(starts - starts[0]),
+            )
+            return type(matrix)(parts, shape=(len(starts) - 1, self.n_columns))
         if not self._by_column:
             self._by_column.append(self._matrix.tocsc())
         return self._by_column[0][:, columns]
@@ -112,4 +129,5 @@ class SparseSource(SlicedSource):
     def _block_bytes(self) -> int:
         # Each block hands back whole dense rows, which must stay small beside its own cells.
         least = max(_LEAST_BLOCK_BYTES, 128 * self.n_columns)
-        return max(least, super()._block_bytes())
+        size, chain = max(least, super()._block_bytes()), _CHAIN * self._line_bytes("rows")
+        return chain if chain < size <= 3 * chain else size

@@ -4,8 +4,6 @@ import threading
 from dataclasses import replace
 from typing import Any
 
-from sklearn.exceptions import NotFittedError
-
 from semiaxis._pca.model import Model
 from semiaxis._pca.request import Request
 from semiaxis._pca.running import Running
@@ -53,6 +51,8 @@ class Fit:
 def fit_of(estimator: Any) -> Fit:
     """Get an estimator's fitted state."""
     if "_fit" not in vars(estimator):
+        from sklearn.exceptions import NotFittedError
+
         raise NotFittedError(f"This {type(estimator).__name__} is not fitted yet. Call fit first.")
     return estimator._fit
 

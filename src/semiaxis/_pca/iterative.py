@@ -4,7 +4,6 @@ import warnings
 from dataclasses import replace
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from semiaxis._backend import HOST, Array
 from semiaxis._data.gaps import Tally
@@ -53,6 +52,8 @@ def refine(source: Source, request: Request, model: Model, tally: Tally) -> Mode
             break
         earlier = change
     else:
+        from sklearn.exceptions import ConvergenceWarning
+
         warnings.warn(
             f"missing='iterative' was still moving by {change:.0e} after {_MOST_ROUNDS:,} rounds. "
             "Ask for fewer components, or leave out the emptiest columns.",

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from inspect import signature
 from numbers import Real
 from typing import Any, TypeVar
 
@@ -40,9 +41,8 @@ def save(estimator: Any, path: str | os.PathLike[str], *, with_gaps: bool) -> No
     fit = fit_of(estimator)
     model, running, names = fit.model, fit.running, fit.request.names
     tally, request = running.tally, as_request(estimator, model.n_columns, names)
-    options = estimator.get_params() | {
-        "variable_weights": _weights(estimator, request.variable_weights)
-    }
+    options = {name: getattr(estimator, name) for name in signature(type(estimator)).parameters}
+    options["variable_weights"] = _weights(estimator, request.variable_weights)
     if not isinstance(options["random_state"], Real | None):
         options["random_state"] = request.seed
     del options["device"]

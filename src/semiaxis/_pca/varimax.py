@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Iterator
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from semiaxis._backend import Array
 
@@ -30,6 +29,8 @@ def varimax(loadings: Array, *, normalize: bool) -> Array:
             break
     else:
         message = f"varimax was still turning after {_MOST_SWEEPS:,} sweeps. Keep fewer components."
+        from sklearn.exceptions import ConvergenceWarning
+
         warnings.warn(message, ConvergenceWarning, stacklevel=4)
     return lines[:, p:].T
 

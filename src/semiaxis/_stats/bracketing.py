@@ -8,6 +8,7 @@ to keep, the pass has still narrowed the search, and another follows.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -21,13 +22,13 @@ from semiaxis._stats.profile import Profile
 _MARGIN = 4.0
 """Half the width of a bracket, in standard errors of a rank in the sample."""
 _SAMPLE_FACTOR = 2.0
-"""A sample has this many times n^(2/3) rows, which balances sorting it against the values kept."""
+"""A sample has this many times n^(2/3) rows, to balance searching it against the values kept."""
 _MOST_SAMPLED = 2**22
 _MOST_KEPT = 2**23
 """The values that a pass may keep for all columns and quantiles together..."""
 _LEAST_KEPT = 512
 """...unless that leaves fewer than this for each."""
-_BLOCK_CELLS = 2**18
+_BLOCK_CELLS = 2**20
 _BLOCK_ROWS = 512
 """A block has at least these many cells and rows, to repay the cost of calling the kernels."""
 _BATCH_STEP = 16
@@ -78,15 +79,14 @@ class _Search:
     found: tuple[float, ...] | None = None
 
     def aim(self, sample: Array, share: float) -> None:
-        """Set the bracket around `share` of a sorted sample of the values that are still open."""
+        """Set the bracket around `share` of a sample of the values that are still open."""
         size = len(sample)
         margin = _MARGIN * (math.sqrt(size * share * (1 - share)) + 1)
         first, last = math.floor(size * share - margin), math.ceil(size * share + margin)
-        self.low = sample[first] if first >= 0 else self.floor
-        self.high = sample[last] if last < size else self.ceiling
+        self.low, self.high = _ranked(sample, first, last, self.floor, self.ceiling)
 
     def learn(self, count: int, counts: Sequence[int], inside: Array) -> None:
-        """Settle or narrow the search, from a pass's counts and the sorted values that it kept."""
+        """Settle or narrow the search, from a pass's counts and the values that it kept."""
         if self.found is not None:
             return
         below, start, end, through = counts
@@ -99,12 +99,8 @@ class _Search:
         elif ranks[1] >= through:
             self.low, self.high = self.high, self.ceiling
         elif len(inside) == end - start or not any(start <= rank < end for rank in ranks):
-            self._settle(
-                *(
-                    self.low if rank < start else self.high if rank >= end else inside[rank - start]
-                    for rank in ranks
-                )
-            )
+            lower, upper = (rank - start if rank < end else len(inside) for rank in ranks)
+            self._settle(*_ranked(inside, lower, upper, self.low, self.high))
         else:
             self.floor, self.ceiling = self.low, self.high
             self.aim(inside, (ranks[1] - start) / (end - start))
@@ -114,13 +110,24 @@ class _Search:
         self.low = self.high = math.inf  # Later passes keep nothing for this search.
 
 
+def _ranked(values: Array, first: int, last: int, under: float, over: float) -> list[float]:
+    """Find the values at two rising ranks, which may be off either end. It reorders `values`."""
+    found, done = [], 0
+    for rank in (first, last):
+        if done <= rank < len(values):
+            values[done:].partition(rank - done)
+            done = rank + 1
+        found.append(under if rank < 0 else over if rank >= len(values) else values[rank])
+    return found
+
+
 @dataclass
 class _Catch:
     """What some rows hold in and around one bracket for each column, on the host."""
 
     counts: Array
     pieces: list[tuple[Array, Array]]
-    """The columns and the values that were kept."""
+    """The columns, which rise within a piece, and the values that were kept."""
     size: int
     limit: int
     rate: float = 1.0
@@ -145,27 +152,23 @@ class _Catch:
         return self
 
     def by_line(self) -> list[tuple[list[int], Array]]:
-        """List each column's counts and sorted values."""
-        columns, values = self._joined()
-        if (p := self.counts.shape[1]) == 1:
-            lines = [values]
-        else:
-            ends = np.cumsum(np.bincount(columns, minlength=p))
-            lines = np.split(values[np.argsort(columns, stable=True)], ends[:-1])
-        for line in lines:
-            line.sort()
+        """List each column's counts and values."""
+        edges = np.arange(self.counts.shape[1] + 1)
+        parts = (
+            [values[a:b] for a, b in pairwise(np.searchsorted(columns, edges).tolist())]
+            for columns, values in self.pieces
+        )
+        lines = map(np.concat, zip(*parts, strict=True))
         return list(zip(self.counts.T.astype(np.int64).tolist(), lines, strict=True))
-
-    def _joined(self) -> list[Array]:
-        return [np.concat(arrays) for arrays in zip(*self.pieces, strict=True)]
 
     def _thinned(self, rate: float) -> tuple[list[tuple[Array, Array]], int]:
         if rate == self.rate:
             return self.pieces, self.size
-        columns, values = self._joined()
+        columns, values = (np.concat(arrays) for arrays in zip(*self.pieces, strict=True))
         # Chance only decides how many passes are needed, never the result.
         chance = np.random.default_rng(int(self.counts.sum()))
         kept = np.flatnonzero(chance.random(self.size, np.float32) < rate / self.rate)
+        kept = kept[np.argsort(columns[kept], stable=True)]
         return [(columns[kept], values[kept])], len(kept)
 
 
@@ -177,9 +180,8 @@ def _first_aim(source: Source, searches: list[list[_Search]]) -> int:
     size = min(int(_SAMPLE_FACTOR * source.n_rows ** (2 / 3)), affordable)
     if reads_are_costly(source):
         return max(source.n_rows // size, 1)
-    sample = np.sort(line_kernels(HOST).lines(HOST.adopt(source.sample(size))), axis=1)
-    for column, line in enumerate(sample):
-        present = line[: np.searchsorted(line, np.nan)]
+    for column, line in enumerate(line_kernels(HOST).lines(HOST.adopt(source.sample(size)))):
+        present = line[~np.isnan(line)]
         for row in searches:
             row[column].aim(present, row[column].share)
     return 1

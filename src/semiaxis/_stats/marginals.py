@@ -16,7 +16,7 @@ _SUMMED_ROWS = 32
 _SAMPLE_CELLS = 2**21
 _TINY = float(np.finfo(np.float64).tiny)
 
-_MOST_CANCELLATION = 16.0
+MOST_CANCELLATION = 16.0
 """How far a squared remainder may exceed the variance before the pass is redone."""
 
 
@@ -131,7 +131,7 @@ def shifted_pass(
 
     marginals, second = read(choose_anchor(source))
     cancelled = marginals.count * marginals.mean.remainder**2
-    if xp.any(cancelled > _MOST_CANCELLATION * marginals.squares):
+    if xp.any(cancelled > MOST_CANCELLATION * marginals.squares):
         mean = marginals.mean.rebased(source.precision.width)
         better = needed_anchor(source, mean.anchor, marginals.squares / marginals.count)
         if better is not None and xp.any(better != marginals.mean.anchor):

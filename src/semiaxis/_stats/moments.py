@@ -156,10 +156,12 @@ class Moments:
         return root if self.rows is None else xp.concat([root, self.rows])
 
     def _compacted(self) -> "Moments":
-        """Keep the stack of rows from growing past twice the number of columns."""
-        if self.rows is None or self.rows.shape[0] <= 2 * self.n_columns:
+        """Keep the stack of rows short, since each addition copies it."""
+        narrow = self.marginals.precision.width == "float32"
+        most = self.n_columns // 4 if narrow and self.gram is not None else 2 * self.n_columns
+        if self.rows is None or self.rows.shape[0] <= most:
             return self
-        if self.marginals.precision.width == "float32":
+        if narrow:
             return replace(self, gram=self.scatter(), rows=None)
         return replace(self, rows=self.backend.triangle(self.rows))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from semiaxis._backend import HOST, Array, backend_of
 from semiaxis._backend.lines import LineKernels
-from semiaxis._stats.marginals import Mean
+from semiaxis._stats.marginals import MOST_CANCELLATION, Mean
 
 _SAFE_SIZE = 1e120
 """Values beyond this, or all below its inverse, are rescaled by `_UNIT` before they are squared."""
@@ -40,11 +40,14 @@ class Profile:
             sums, count = kernels.sums(lines), count - kernels.counts(missing)
         divisor = count + kernels.backend.cast(count == 0)
         anchor = xp.where(low == high, low / unit, sums / divisor)
-        shifted = lines - anchor[:, None]
-        if missing is not None:
-            shifted = kernels.filled(shifted, missing, 0.0)
-        remainder = kernels.sums(shifted) / divisor
-        variance = xp.abs(kernels.dots(shifted, shifted) / divisor - remainder * remainder)
+        remainder = xp.zeros_like(anchor)
+        variance = kernels.dots(lines, lines) / divisor - anchor * anchor
+        if kernels.may_hold(~(anchor * anchor <= MOST_CANCELLATION * variance)):
+            shifted = lines - anchor[:, None]
+            if missing is not None:
+                shifted = kernels.filled(shifted, missing, 0.0)
+            remainder = kernels.sums(shifted) / divisor
+            variance = xp.abs(kernels.dots(shifted, shifted) / divisor - remainder * remainder)
         mean = Mean(anchor * unit, remainder * unit)
         return cls(n_rows, count, low, high, mean, xp.sqrt(variance) * unit)
 

@@ -17,6 +17,7 @@ from semiaxis._cli.options import Input
 from semiaxis._cli.reading.header import SEARCHED_ROWS, Record, find_header
 from semiaxis._cli.reading.numbers import Notation, decimal_mark, tally
 from semiaxis._cli.reading.sheet import LINE, Sheet, head_rows, line_numbers
+from semiaxis._data.schedule import read_ahead
 
 BATCH_CHARACTERS = 2**23
 """How much text is parsed at a time."""
@@ -64,10 +65,8 @@ class TextSheet(Sheet):
 
     def _batches(self, numeric: Collection[str], size: int) -> Iterator[pl.DataFrame]:
         line, typed = self._first_line, set(numeric)
-        with self._open() as file:
-            for _ in range(line - 1):
-                file.readline()
-            while stretch := _whole_rows(file, size):
+        with read_ahead(self._stretches(size)) as stretches:
+            for stretch in stretches:
                 text = stretch.lstrip("\n")  # Polars takes its width from the first line.
                 line += len(stretch) - len(text)
                 batch = self._split_quickly(text, typed, line) if typed else None
@@ -79,6 +78,13 @@ class TextSheet(Sheet):
                 batch = self._split_carefully(text, line) if batch is None else batch
                 line += batch.height if line_by_line else text.count("\n")
                 yield _without_blank_rows(batch)
+
+    def _stretches(self, size: int) -> Iterator[str]:
+        with self._open() as file:
+            for _ in range(self._first_line - 1):
+                file.readline()
+            while stretch := _whole_rows(file, size):
+                yield stretch
 
     def _split_quickly(self, text: str, typed: Collection[str], line: int) -> pl.DataFrame | None:
         """Give None unless every row has the same cells and each typed one is a bare number."""
@@ -94,6 +100,7 @@ class TextSheet(Sheet):
                 text.encode(),
                 has_header=False,
                 separator=separator,
+                quote_char='"' if quoted else None,
                 schema={name: pl.Float64 if name in typed else pl.String for name in names},
                 decimal_comma=self.notation.decimal == "comma" and separator != ",",
             )
@@ -103,12 +110,13 @@ class TextSheet(Sheet):
             return None
         if any(batch[name].null_count() < batch.height for name in spare):
             return None
-        lines = line_numbers(line)
+        batch, lines = batch.rechunk(), line_numbers(line)
         if quoted and pl.String in batch.dtypes:
             breaks = pl.sum_horizontal(pl.col(pl.String).str.count_matches("\n", literal=True))
             lines += breaks.cum_sum() - breaks
         absent = [pl.lit(None, pl.String).alias(name) for name in self.names[self._width :]]
-        return batch.with_columns(*absent, lines).drop(spare)
+        batch = batch.hstack(batch.select(*absent, lines))
+        return batch.drop(spare) if spare else batch
 
     def _has_short_row(self, text: str, n_rows: int) -> bool:
         """Count separators, since Polars pads a short row without a word."""

@@ -31,7 +31,7 @@ def memory(source: Source, request: Request) -> int:
 def attempts(source: Source, request: Request, budget: float) -> Iterator[Spectrum]:
     """Iterate until the residuals are small, giving up after `budget` vectors."""
     backend, count = source.backend, max(request.count or 0, 1)
-    for width in widths(source, count):
+    for width in widths(source, count, thin=True):
         operator = side(source)(source, request, width)
         if not readable(operator.marginals, source, width):
             continue

@@ -11,10 +11,12 @@ _MEMORY_BOUND = 512
 """With fewer multiplications for each cell, a GPU waits on memory, and float64 doubles the wait."""
 
 
-def widths(source: Source, per_cell: int) -> tuple[Width, ...]:
+def widths(source: Source, per_cell: int, *, thin: bool = False) -> tuple[Width, ...]:
     """List the types to make `per_cell` multiplications a cell in, fastest first."""
     backend, work = source.backend, source.n_rows * source.n_columns * per_cell
-    wide_is_free = source.sparse or (backend.fast_float64 and per_cell >= _MEMORY_BOUND)
+    wide_is_free = (source.sparse and not thin) or (
+        backend.fast_float64 and per_cell >= _MEMORY_BOUND
+    )
     narrow_pays = work > _SMALL_WORK and not wide_is_free
     if source.precision.width == "float32" and backend.exact_float32 and narrow_pays:
         return "float32", "float64"
