@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from semiaxis._backend import HOST, Backend, backend_of
+from semiaxis._backend import HOST, Backend, backend_of, tiles
 
 SHAPES = [(1, 1), (7, 3), (2048, 5), (2500, 40), (1100, 300)]
 
@@ -61,3 +61,14 @@ def test_arrays_cross_between_libraries(lib, rng):
     moved = backend_of(lib.put([0])).adopt(awkward)
     np.testing.assert_array_equal(lib.get(moved), awkward)
     np.testing.assert_array_equal(HOST.adopt(moved), awkward)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize(("n", "p", "k"), [(5000, 16, 16), (2300, 41, 20), (300, 2500, 3)])
+def test_tiled_products(width, rng, order, n, p, k, monkeypatch):
+    monkeypatch.setattr(tiles, "tiles_pay", lambda: True)
+    x = np.array(rng.standard_normal((n, p + 3)) + 1, width, order=order)[:, 3:]
+    thin, wide = rng.random((p, k)).astype(width), x.astype(float)
+    tolerance = 1e-5 if width == "float32" else 1e-12
+    np.testing.assert_allclose(tiles.product(x, thin), wide @ thin, atol=tolerance * p)
+    np.testing.assert_allclose(tiles.gram(x), wide.T @ wide, rtol=tolerance)

@@ -69,3 +69,11 @@ def test_a_matrix_that_would_take_8_gb_is_never_dense(rng):
     tracemalloc.stop()
     assert peak < 200e6
     assert scores.shape == (100_000, 3)
+
+
+@pytest.mark.parametrize("n", [2_000, 200_000])
+def test_float32_indicators_whose_terms_are_all_equal(rng, n, monkeypatch):
+    monkeypatch.setattr("semiaxis._pca.solvers.widths._SMALL_WORK", 0)
+    levels = np.minimum(rng.geometric(0.45, n), 60) - 1
+    X = sparse.csr_array((np.full(n, 0.7, "float32"), (np.arange(n), levels)), shape=(n, 60))
+    assert_promise(sx.PCA(3, svd_solver="krylov").fit(X), X.toarray())

@@ -190,3 +190,21 @@ def test_planted_spectra(lib, width, n, p, decades, offset, kept, solver):
     assert conserved == pytest.approx(centred(X).var(axis=0, ddof=1).sum(), rel=TOLERANCE[width])
     shuffled = sx.PCA(k, svd_solver=solver).fit(lib.put(rng.permutation(X)))
     assert_promise(shuffled, X, lib.get)
+
+
+@pytest.mark.parametrize("k", [0.6, 0.97, "kaiser"])
+@pytest.mark.parametrize("shape", [(500, 260), (260, 500)], ids=["tall", "wide"])
+def test_a_count_that_depends_on_a_long_spectrum(lib, width, rng, k, shape):
+    X = falling(*shape, rng).astype(width)
+    every = exact(X)[0]
+    above_average = np.sum(every > every.sum() / shape[1])
+    expected = above_average if k == "kaiser" else np.sum(every.cumsum() <= k * every.sum()) + 1
+    assert fit(lib, X, k).n_components_ == expected
+
+
+@pytest.mark.parametrize("shape", [(3000, 3), (3, 3000), (3000, 3000)])
+def test_long_sums_of_equal_terms(shape):
+    X = np.outer(np.arange(shape[0]) % 3, np.full(shape[1], 0.7)).astype("float32")
+    pca = sx.PCA(1, svd_solver="krylov").fit(X)
+    expected = X.var(axis=0, ddof=1, dtype=float).sum()
+    assert pca.explained_variance_[0] == pytest.approx(expected, rel=1e-4)

@@ -1,6 +1,6 @@
 """NumPy, with the native kernels that were measured to beat the portable ones."""
 
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ _LONG_ROW = 512
 """NumPy and BLAS loop over rows, so short ones are joined until they are about this long."""
 
 _SUM_RUN = 256
+_ONE_THREAD_EIGH = range(64, 500)
+"""BLAS would wake its threads for these sizes, which gains little and leaves them spinning."""
 _PARTIAL_EIGH_SIZE = 200
 _PARTIAL_EIGH_SHARE = 0.4
 _FEW_EIGENVECTORS = 0.09
@@ -101,9 +103,10 @@ class HostBackend(Backend):
     def eigh(self, matrix: Array, count: Count = None) -> tuple[Array, Array]:
         size = len(matrix)
         most = size if count is None else count if isinstance(count, int) else 0
-        if size >= _PARTIAL_EIGH_SIZE and most <= _PARTIAL_EIGH_SHARE * size:
-            return _partial_eigh(matrix, count)
-        values, vectors = np.linalg.eigh(matrix)
+        with borrow_cores() if size in _ONE_THREAD_EIGH else nullcontext():
+            if size >= _PARTIAL_EIGH_SIZE and most <= _PARTIAL_EIGH_SHARE * size:
+                return _partial_eigh(matrix, count)
+            values, vectors = np.linalg.eigh(matrix)
         return values[::-1][: most or size], vectors.T[::-1][: most or size]
 
 

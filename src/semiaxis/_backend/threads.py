@@ -1,6 +1,7 @@
 """Taking over the cores from BLAS, so that each works on a block in its own cache."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -11,8 +12,13 @@ from semiaxis._backend.guard import Guard
 _found_threads = 1
 
 
-@cache
 def _blas() -> Any:
+    return _find_blas("scipy.linalg" in sys.modules)
+
+
+@cache
+def _find_blas(with_scipy: bool) -> Any:
+    """Search the loaded libraries. SciPy brings a BLAS of its own, which may come later."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")

@@ -25,6 +25,7 @@ class DaskSource(Source):
     """A two-dimensional Dask array with NumPy or CuPy chunks."""
 
     in_parts = True
+    pass_cost = 8.0
 
     def __init__(self, array: Any) -> None:
         if np.isnan(array.shape).any():

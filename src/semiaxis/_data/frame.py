@@ -226,6 +226,8 @@ def _numbers_if_possible(cells: Array) -> Array:
 class FrameSource(SlicedSource):
     """Numeric columns, gathered a block at a time."""
 
+    pass_cost = 3.0
+
     def __init__(self, frame: Frame) -> None:
         if other := [name for name, column in frame.columns.items() if not column.is_numeric]:
             raise TypeError(

@@ -119,7 +119,7 @@ class View(Source):
 
     def __init__(self, base: Source) -> None:
         super().__init__(base._n_rows, base.n_columns, base.precision, base.home, base.names)
-        for name in ("backend", "weights", "argument", "progress"):
+        for name in ("backend", "weights", "argument", "progress", "pass_cost"):
             setattr(self, name, getattr(base, name))
         self.in_parts, self.by_columns = base.in_parts, base.by_columns
         self._base = base

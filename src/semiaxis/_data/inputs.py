@@ -13,6 +13,9 @@ from semiaxis._data.frame import FrameSource, as_frame, is_frame, is_real, requi
 from semiaxis._data.sliced import ArraySource, StoredSource
 from semiaxis._data.source import Source
 
+_SMALL_FRAME_CELLS = 2**18
+"""No more than a block, which is quicker to copy than to read column by column."""
+
 
 @contextmanager
 def open_source(data: Any, **options: Any) -> Iterator[Source]:
@@ -147,18 +150,26 @@ def _is_table(data: Any) -> bool:
 
 
 def _frame_source(data: Any) -> Source:
-    if _is_instance(data, "pandas", "DataFrame") and data.size:
-        # A frame that wraps one array gives it back uncopied. Its head shows whether it does.
-        head = data[:1].to_numpy()
-        if (
-            is_real(head.dtype)
-            and not head.flags.owndata
-            and np.may_share_memory(head, data[:1].to_numpy())
-        ):
-            names = data.columns.tolist()
-            require_unique(names)
-            return ArraySource(data.to_numpy(), names)
-    return FrameSource(as_frame(data))
+    if not _comes_as_one_array(data):
+        return FrameSource(as_frame(data))
+    require_unique(names := list(data.columns))
+    return ArraySource(data.to_numpy(), names)
+
+
+def _comes_as_one_array(data: Any) -> bool:
+    """Tell whether a frame is of one plain type, and is small or already wraps one array."""
+    in_pandas = _is_instance(data, "pandas", "DataFrame")
+    if not (in_pandas or _is_instance(data, "polars", "DataFrame")):
+        return False
+    n, p = data.shape
+    if n * p <= _SMALL_FRAME_CELLS:
+        plain = ("float32", "float64") if in_pandas else ("Float32", "Float64")
+        types = set(data.dtypes)
+        return len(types) == 1 and str(types.pop()) in plain
+    if not in_pandas:
+        return False
+    head = data[:1].to_numpy()  # A wrapped array gives the same memory each time.
+    return is_real(head.dtype) and np.may_share_memory(head, data[:1].to_numpy())
 
 
 def _as_matrix(data: Any, argument: str) -> Array:

@@ -203,6 +203,7 @@ class StoredSource(SlicedSource):
     """Anything that is sliced like an array and gives NumPy arrays: HDF5, Zarr, masked arrays."""
 
     slow_reads = True
+    pass_cost = 8.0
 
     _READ_BYTES = 2**24
 

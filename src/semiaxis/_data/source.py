@@ -34,6 +34,8 @@ class Source(ABC):
     """The share of cells that are stored."""
     in_parts = False
     """Whether the data comes in parts that are costly to read, so that one pass should do."""
+    pass_cost = 1.0
+    """The time of a light pass, as a multiple of one over an array in memory."""
     rereadable = True
     """Whether there can be a second pass."""
     by_columns = True

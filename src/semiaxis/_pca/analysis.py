@@ -8,7 +8,7 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
-from semiaxis._backend import Array, find_backend
+from semiaxis._backend import Array, find_backend, is_array
 from semiaxis._data.batches import rows_of
 from semiaxis._data.features import remember_columns, require_fitted_columns
 from semiaxis._data.inputs import as_source, open_source, require_output
@@ -106,6 +106,7 @@ class Analysis(ReadingMixin):
         """Fit to X, and return its scores."""
         way_out = "Call fit, and then transform_batches on a fresh iterator."
         fitting.require_second_pass(X, "fit_transform", way_out)
+        X = X if is_array(X) else as_source(X)  # A frame or a list is converted only once.
         return self.fit(X, sample_weight=sample_weight)._scores(X)
 
     @classmethod

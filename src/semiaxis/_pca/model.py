@@ -12,6 +12,9 @@ from semiaxis._stats.marginals import negligible_mean
 _TIE = 1e-5
 """Weights this close to the largest count as tied with it, so that backends choose one sign."""
 
+_MEAN_SLACK = {"float32": 1.0, "float64": 1000.0}
+"""Scores in float64 can spare digits to a larger mean."""
+
 _ON_HOST = ("column_variances", "spectrum", "rest_shape")
 
 
@@ -73,7 +76,7 @@ class Model:
             column_variances=HOST.adopt(columns.variances),
             spectrum=spectrum.whole,
             rest=spectrum.rest,
-            small_mean=negligible_mean(mean.anchor, marginals.variances),
+            small_mean=negligible_mean(mean.anchor, marginals.variances, _MEAN_SLACK[width]),
             n_rows=marginals.n_rows,
             count=marginals.count,
             solver=spectrum.solver,
@@ -179,9 +182,9 @@ def with_fixed_signs(components: Array) -> Array:
     backend = backend_of(components)
     xp, sizes = backend.xp, abs(components)
     tied = sizes >= (1 - _TIE) * xp.max(sizes, axis=1, keepdims=True)
-    first = xp.argmax(backend.cast(tied, "int8"), axis=1, keepdims=True)
-    signed = components * xp.sign(xp.take_along_axis(components, first, axis=1))
-    return backend.by_rows(signed)
+    first = xp.argmax(backend.cast(tied, "int8"), axis=1)
+    rows = xp.arange(components.shape[0], device=backend.device)
+    return backend.by_rows(components * xp.sign(components[rows, first])[:, None])
 
 
 def _require_representable(spectrum: Spectrum, request: Request, width: Width) -> None:

@@ -46,7 +46,8 @@ def scores(model: Model, source: Source, *, whiten: bool, out: Any = None) -> Ar
 def scorer(model: Model, source: Source, *, whiten: bool) -> Callable[[Block], Array]:
     """Make the kernel that scores a block of `source`."""
     backend, width, result_width = source.backend, working_width(source), source.precision.width
-    centring = Centring.of(model, backend, width, shift=not (model.small_mean or source.sparse))
+    spared = source.sparse or (model.small_mean and width in ("float64", model.width))
+    centring = Centring.of(model, backend, width, shift=not spared)
     directions = _directions(model, backend, width)
     offset = directions @ centring.remainder
     gains = inverse_or_zero(backend.adopt(model.deviations, width)) if whiten else None

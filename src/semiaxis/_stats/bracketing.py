@@ -28,7 +28,7 @@ _MOST_KEPT = 2**23
 """The values that a pass may keep for all columns and quantiles together..."""
 _LEAST_KEPT = 512
 """...unless that leaves fewer than this for each."""
-_BLOCK_CELLS = 2**20
+_BLOCK_CELLS = 2**19
 _BLOCK_ROWS = 512
 """A block has at least these many cells and rows, to repay the cost of calling the kernels."""
 _BATCH_STEP = 16
@@ -207,6 +207,8 @@ def _read(
         catches = (_Catch.of(lines, kernels, bounds, step, limit) for bounds in each)
         return summarise(lines, kernels), *catches
 
-    rows = max(_BLOCK_CELLS // source.n_columns, _BLOCK_ROWS)
+    # One column is not copied to be turned on its side, so more of it fits.
+    p = source.n_columns
+    rows = 2 * _BLOCK_CELLS if p == 1 else max(_BLOCK_CELLS // p, _BLOCK_ROWS)
     summary, *catches = source.total(kernel, at_least=rows)
     return summary, list(zip(catches, alike.values(), strict=True))

@@ -162,9 +162,9 @@ def needed_anchor(source: Source, mean: Array, variances: Array) -> Array | None
     return None if negligible_mean(mean, variances) else mean
 
 
-def negligible_mean(mean: Array, variances: Array) -> bool:
+def negligible_mean(mean: Array, variances: Array, slack: float = 1.0) -> bool:
     """Tell whether leaving the mean in would add little to the rounding of products."""
-    ratios = HOST.adopt(mean * mean / (variances + _TINY))
+    ratios = HOST.adopt(mean * mean / (slack * variances + _TINY))
     return bool(ratios.max() <= 6 and ratios.sum() <= 0.3 * len(ratios))
 
 

@@ -7,7 +7,7 @@ from semiaxis._data.source import Source
 from semiaxis._pca.request import Request
 from semiaxis._pca.solvers import coarse, covariance, dual, krylov, lanczos, svd
 from semiaxis._pca.spectrum import Spectrum
-from semiaxis._stats.moments import exact_moments
+from semiaxis._stats.moments import exact_moments, gram_rows
 
 SOLVER_NAMES = {
     "auto": "auto",
@@ -37,8 +37,8 @@ _COARSE_SIZE = 512
 _COARSE_SHARE = 1 / 8
 _COARSE_WORK = 2e10
 
-_ONE_THREAD_COLUMNS = 256
-"""Up to this width, the steps between long passes gain nothing from threads."""
+_ONE_THREAD_COLUMNS = 500
+"""Up to this width, the steps between long passes gain little from threads."""
 
 _MOST_KRYLOV_VECTORS = 20_000
 _WAY_OUT = "Ask for a small number of components, as in n_components=50."
@@ -59,8 +59,10 @@ def solve(source: Source, request: Request) -> Spectrum:
     if source.in_parts and names[0] == "covariance":
         return _in_one_pass(source, request)
     # A BLAS thread that one small step wakes spins for a tenth of a second, against the next pass.
-    narrow = source.n_columns <= min(_ONE_THREAD_COLUMNS, source.n_rows // _ONE_THREAD_COLUMNS)
-    with source.cores(by="rows", at_least=1, result_bytes=0) if narrow else nullcontext():
+    p = source.n_columns
+    narrow = p <= _ONE_THREAD_COLUMNS and names[0] == "covariance"
+    blocks = {"by": "rows", "at_least": gram_rows(p), "result_bytes": 8 * p * p}
+    with source.cores(**blocks) if narrow else nullcontext():
         for spectrum in _attempts(source, request, names):
             if spectrum.resolved:
                 break
@@ -112,8 +114,8 @@ def _krylov_budget(source: Source) -> float:
         vector = _SPARSE_THIN_COST * share * n * p
         if n >= p:
             products *= 2 * min(_SPARSE_GRAM_COST * share**2, 1)
-    elif source.in_parts:
-        vector *= 8  # Each pass reads or computes the chunks again.
+    else:
+        vector *= source.pass_cost
     vector += _BASIS_COST * krylov.vector_length(source)
     return (products + _EIGENSOLVER_COST * short**3) / vector
 
