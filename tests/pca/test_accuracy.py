@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_breast_cancer
 
 import semiaxis as sx
+from semiaxis._pca.solvers import covariance
 from tests.pca.oracle import TOLERANCE, assert_promise, centred, exact, falling, planted
 
 pytestmark = pytest.mark.usefixtures("small_blocks")
@@ -208,3 +209,20 @@ def test_long_sums_of_equal_terms(shape):
     pca = sx.PCA(1, svd_solver="krylov").fit(X)
     expected = X.var(axis=0, ddof=1, dtype=float).sum()
     assert pca.explained_variance_[0] == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize(("spoil", "passes"), [(0, ["float32"]), (2e-5, ["float32", "float64"])])
+def test_probes_accept_good_float32_products_and_no_others(lib, rng, monkeypatch, spoil, passes):
+    multiply, made = covariance.product_moments, []
+
+    def spoiled(source, width):
+        made.append(width)
+        moments = multiply(source, width)
+        if width == "float32":
+            moments.gram[0, 0] += spoil * sum(moments.marginals.squares[j] for j in range(60))
+        return moments
+
+    monkeypatch.setattr(covariance, "product_moments", spoiled)
+    monkeypatch.setattr(covariance, "_PROBED_COLUMNS", 1)
+    fit(lib, planted(900, 60, np.r_[500, np.linspace(2, 1, 59)], rng, 1).astype("float32"), 20)
+    assert made == passes

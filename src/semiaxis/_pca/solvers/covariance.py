@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from semiaxis._backend import DOUBLE, HOST, Width
+import numpy as np
+
+from semiaxis._backend import DOUBLE, HOST, Array, Width
 from semiaxis._data.sliced import ArraySource
 from semiaxis._data.source import Source
 from semiaxis._pca.request import Request
+from semiaxis._pca.solvers.operators import Covariance
 from semiaxis._pca.solvers.symmetric import eigensolver_error, leading_eigenpairs
 from semiaxis._pca.solvers.widths import readable, widths
 from semiaxis._pca.spectrum import PRODUCT_ERROR, Columns, Errors, Spectrum, judge
@@ -16,6 +19,12 @@ _FEW_SHARE = 1 / 8
 _SAMPLE_ROWS_PER_COLUMN = 16
 _CHEAP_REHEARSAL = 256
 _LONG_PASS = 128
+
+_PROBED_COLUMNS = 512
+"""From this width, a thin float64 pass costs far less than making the products again."""
+_PROBES = 16
+_PROBE_MARGIN = 4.0
+"""So many probes fall short of a length by this factor less than once in ten million times."""
 
 
 def memory(source: Source, request: Request) -> int:
@@ -31,7 +40,8 @@ def attempts(source: Source, request: Request) -> Iterator[Spectrum]:
         moments = product_moments(source, width)
         if not readable(moments.marginals, source, width):
             continue
-        spectrum = by_eigenpairs(moments, request, width)
+        probed = width == "float32" and source.n_columns >= _PROBED_COLUMNS
+        spectrum = by_eigenpairs(moments, request, width, source if probed else None)
         if width == "float64" and not spectrum.resolved:
             spectrum = by_factor(moments, request)
         lossless = spectrum.whole is not None or source.precision.width == "float32"
@@ -48,15 +58,43 @@ def solve_moments(moments: Moments, request: Request) -> Spectrum:
     return replace(by_factor(moments, request), moments=moments, resolved=True)
 
 
-def by_eigenpairs(moments: Moments, request: Request, width: Width) -> Spectrum:
-    """Find the eigenpairs of the covariance, whose products were made in `width`."""
+def by_eigenpairs(
+    moments: Moments, request: Request, width: Width, source: Source | None = None
+) -> Spectrum:
+    """Find the eigenpairs of the covariance, whose products were made in `width`.
+
+    Given their `source`, it measures their error where the worst case is too large.
+    """
     columns = Columns.of(moments.marginals, request)
     matrix = moments.scatter() * (columns.multipliers / (moments.count - 1))
     matrix *= columns.multipliers[:, None]
     variances, vectors = leading_eigenpairs(matrix, request, columns)
-    errors = Errors.of_products(vectors, columns.about_anchor(), PRODUCT_ERROR[width])
-    errors = errors.plus(eigensolver_error(variances))
-    return judge("covariance", columns, request, variances, vectors, errors)
+
+    def judged(errors: Errors) -> Spectrum:
+        errors = errors.plus(eigensolver_error(variances))
+        return judge("covariance", columns, request, variances, vectors, errors)
+
+    spectrum = judged(Errors.of_products(vectors, columns.about_anchor(), PRODUCT_ERROR[width]))
+    if spectrum.resolved or source is None:
+        return spectrum
+    return judged(_measured_errors(Covariance(source, request, "float64"), matrix, vectors))
+
+
+def _measured_errors(exact: Covariance, matrix: Array, vectors: Array) -> Errors:
+    """Bound the errors by comparing `matrix` with the exact one on random probes.
+
+    With E their difference and d the deviations, ``|v E v| <= |v * d| |(v @ E) / d|``, and the
+    probes estimate the last length for every v at once.
+    """
+    backend, variances = exact.source.backend, exact.columns.variances
+    xp, rng = backend.xp, np.random.default_rng(exact.request.seed)
+    probes = backend.adopt(rng.standard_normal((_PROBES, exact.size)))
+    probes = probes / xp.sqrt(variances + backend.cast(variances == 0))
+    seen = vectors @ (probes @ matrix - exact.apply(probes)).T
+    squares = xp.vecdot(seen, seen) / _PROBES * ((vectors * vectors) @ variances)
+    each = _PROBE_MARGIN * np.sqrt(HOST.adopt(squares))
+    trace = float(xp.sum(abs(xp.linalg.diagonal(matrix) - variances)))
+    return Errors(each, _PROBE_MARGIN * trace)
 
 
 def by_factor(moments: Moments, request: Request) -> Spectrum:
@@ -76,10 +114,20 @@ def by_factor(moments: Moments, request: Request) -> Spectrum:
     return judge("covariance", columns, request, HOST.adopt(values) ** 2, vectors, errors)
 
 
+def _leaves_much_out(request: Request, n_columns: int) -> bool:
+    """Tell whether the kept variances are likely to be far above the smallest."""
+    if request.count is not None:
+        return request.count <= n_columns / 3
+    wanted = request.n_components
+    return wanted == "kaiser" or (isinstance(wanted, float) and wanted <= 0.95)
+
+
 def _float32_may_do(source: Source, request: Request) -> bool:
     """Guess whether float32 products will be resolved, to spare a pass that is not."""
     n, p = source.n_rows, source.n_columns
     few = request.count is not None and request.count <= _FEW_SHARE * p
+    if p >= _PROBED_COLUMNS and _leaves_much_out(request, p):
+        return True
     if n < _LONG_PASS * p or (few and p > _CHEAP_REHEARSAL):
         return few
     sample = ArraySource(source.sample(_SAMPLE_ROWS_PER_COLUMN * p + 256))
