@@ -114,6 +114,49 @@ def test_a_level_for_each_row_is_one_group(rng, noise):
     assert len(groups_of(np.arange(300), NOISE[noise](rng, 300))) == 1
 
 
+def test_makers_of_cereals_differ_in_rating():
+    cereals = columns("cereals")
+    groups = groups_of(cereals["mfr"], cereals["rating"])
+    assert "G" in groups[0]
+    assert groups[-1] == ["A", "N"]
+
+
+GRADED = {
+    "number": lambda rng, slope: slope + rng.normal(size=len(slope)),
+    "binary": lambda rng, slope: rng.random(len(slope)) < 0.25 + 0.5 * slope,
+    "classes": lambda rng, slope: np.where(
+        rng.random(len(slope)) < 0.1 + 0.5 * slope, 2, rng.integers(2, size=len(slope))
+    ),
+}
+
+
+@pytest.mark.parametrize("outcome", GRADED)
+def test_small_steps_do_not_chain_unlike_ends(rng, outcome):
+    x = np.repeat(np.arange(40), 30)
+    for _ in range(5):
+        y = GRADED[outcome](rng, x / 39)
+        merged = sx.CategoryMerger(columns="x").fit_transform({"x": x}, y)["x"]
+        assert merged[x < 10].mean() < merged[x >= 30].mean()
+
+
+@pytest.mark.parametrize("outcome", GRADED)
+def test_no_effect_is_split_at_most_alpha_of_the_time(rng, outcome):
+    x = np.repeat(np.arange(7), [22, 8, 9, 8, 23, 1, 6])
+    alarms = sum(len(groups_of(x, GRADED[outcome](rng, 0 * x + 0.5))) > 1 for _ in range(200))
+    assert alarms <= 10
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("output", ["pandas", "polars"])
+def test_set_output(kind, output):
+    library = pytest.importorskip(output)
+    merger = sx.CategoryMerger(2).set_output(transform=output)
+    merged = merger.fit_transform(as_kind(SHOPS, kind), SALES)
+    assert isinstance(merged, library.DataFrame)
+    assert list(merged["town"]) == ["a|c", "b|(missing)"] * 6
+    assert list(merged["size"]) == SHOPS["size"]
+
+
 def test_one_wild_row_hides_no_real_difference(rng):
     x = np.r_[np.repeat(np.arange(4), 100), 4]
     y = np.r_[rng.normal(size=400) + 2 * (x[:400] > 1), 40]
@@ -129,15 +172,15 @@ def test_small_level_with_real_evidence_keeps_its_group(rng):
 @np.errstate(invalid="ignore")
 def test_bounds_are_just_above_the_exact_p_values():
     outcome = ClassOutcome(np.empty(0), [0, 1], np.array([0.5, 0.5]))
-    bound = np.exp(outcome._log_p(np.array([1, 12, 2, 10.0]), np.array([1, 90, 60, 30.0])))
+    bound = np.exp(outcome.log_p(np.array([1, 12, 2, 10.0]), np.array([1, 90, 60, 30.0])))
     exact = 2 * stats.fisher_exact([[2, 10], [60, 30]], alternative="less").pvalue
     assert exact <= bound <= 1.01 * exact
 
     a, b = np.array([9.0, 10, 11, 12, 9, 10]), np.arange(200.0) % 3
     spread = np.r_[a, b].var(ddof=1) * (1 / 6 + 1 / 200)
     exact = 2 * stats.t.sf((a.mean() - b.mean()) / np.sqrt(spread), 5)
-    tallies = (np.array([1, len(x), x.sum(), x @ x]) for x in (a, b))
-    assert exact <= np.exp(NumberOutcome(np.empty(0), 0.0)._log_p(*tallies)) <= 1.01 * exact
+    tallies = (np.array([1, *((x**power).sum() for power in range(5))]) for x in (a, b))
+    assert exact <= np.exp(NumberOutcome(np.empty(0), 0.0).log_p(*tallies)) <= 1.01 * exact
 
 
 def test_offset_and_constant_outcomes(rng):

@@ -74,6 +74,7 @@ def test_the_task_follows_the_target(rng):
     text, amounts = np.array(["low", "mid", "top"])[codes], np.round(10 * y)
     tasks = [sx.TreeSelector().fit(X, t).task_ for t in (text, codes, y > 1, y, amounts)]
     assert tasks == 3 * ["classification"] + 2 * ["regression"]
+    assert sx.TreeSelector().fit(X, (y > 1) + 0.5).task_ == "classification"
     assert sx.TreeSelector(task="regression").fit(X, codes).task_ == "regression"
 
 

@@ -13,23 +13,62 @@ MOST_RUN_STATES = 20_000_000
 
 def group_levels(outcome: Outcome, n_groups: int | None, alpha: float) -> Array:
     """Number each level's group. Numbers rise with the mean, or the share of the last class."""
-    if not outcome.is_ordered:
-        groups = _merge_any(outcome, n_groups, alpha)
-        position = outcome.centres(outcome.totals(groups))[:, -1]
-        return np.argsort(np.argsort(position, kind="stable"))[groups]
+    # Pairs of groups and whole groups are both tested, and share alpha. Of two levels, only pairs.
+    alpha = alpha / 2 if len(outcome.tallies) > 2 else alpha
+    if outcome.is_ordered:
+        return _group_in_runs(outcome, n_groups, alpha)
+    groups = _merge_any(outcome, n_groups, alpha)
+    return _rising(outcome, groups if n_groups else _split_mixed(outcome, groups, alpha))
+
+
+def _group_in_runs(outcome: Outcome, n_groups: int | None, alpha: float) -> Array:
     position = outcome.centres(outcome.tallies)[:, -1]
     order = np.argsort(position, kind="stable")
     tallies, position = outcome.tallies[order], position[order]
+
+    def numbered(starts: Array) -> Array:
+        return np.searchsorted(starts, np.argsort(order), side="right") - 1
+
     if n_groups is not None:
-        starts = best_runs(position, tallies[:, ROWS], min(n_groups, len(order)))
-    else:
-        starts = _merge_neighbours(outcome, tallies, alpha)
-        if run_states(len(order), len(starts)) <= MOST_RUN_STATES:
-            best = best_runs(position, tallies[:, ROWS], len(starts))
-            totals = np.add.reduceat(tallies, best)
-            # The best runs may set a rare level apart, on too little evidence.
-            starts = best if outcome.differ(totals[:-1], totals[1:], alpha).all() else starts
-    return np.searchsorted(starts, np.argsort(order), side="right") - 1
+        return numbered(best_runs(position, tallies[:, ROWS], min(n_groups, len(order))))
+    groups = _split_mixed(outcome, numbered(_merge_neighbours(outcome, tallies, alpha)), alpha)
+    if run_states(len(order), count := int(groups.max()) + 1) <= MOST_RUN_STATES:
+        best = best_runs(position, tallies[:, ROWS], count)
+        totals = np.add.reduceat(tallies, best)
+        # The best runs may set a rare level apart, on too little evidence.
+        if outcome.differ(totals[:-1], totals[1:], alpha).all():
+            return numbered(best)
+    return _rising(outcome, groups)
+
+
+def _rising(outcome: Outcome, groups: Array) -> Array:
+    position = outcome.centres(outcome.totals(groups))[:, -1]
+    return np.argsort(np.argsort(position, kind="stable"))[groups]
+
+
+def _split_mixed(outcome: Outcome, groups: Array, alpha: float) -> Array:
+    """Cut each group whose levels vary, since a chain of merges can join unlike ends."""
+    pending = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
+    groups, count = groups.copy(), len(pending)
+    while pending:
+        members = pending.pop()
+        if len(members) < 3 or not outcome.vary(outcome.tallies[members], alpha):
+            continue
+        members = members[_along_main_axis(outcome, outcome.tallies[members])]
+        tallies = outcome.tallies[members]
+        before, after = np.cumsum(tallies, axis=0)[:-1], np.cumsum(tallies[::-1], axis=0)[-2::-1]
+        log_p = outcome.log_p(before, after)
+        if log_p.min() < np.log(alpha):
+            pending += np.split(members, [log_p.argmin() + 1])
+            groups[pending[-1]], count = count, count + 1
+    return groups
+
+
+def _along_main_axis(outcome: Outcome, tallies: Array) -> Array:
+    """Order levels along the direction in which their centres differ most."""
+    offsets = outcome.centres(tallies) - outcome.centres(tallies.sum(axis=0))
+    axis = np.linalg.eigh(offsets.T * tallies[:, ROWS] @ offsets).eigenvectors[:, -1]
+    return np.argsort(offsets @ axis, kind="stable")
 
 
 def run_states(n_levels: int, n_groups: int) -> int:

@@ -13,11 +13,13 @@ from semiaxis._backend import HOST, Array, TooLargeError
 from semiaxis._categories.grouping import MOST_RUN_STATES, group_levels, run_states
 from semiaxis._categories.levels import LevelEstimator, observed_key
 from semiaxis._categories.outcomes import ROWS, Outcome
-from semiaxis._categories.target import TASKS, as_target, tallier
+from semiaxis._categories.target import as_target, tallier
 from semiaxis._data.frame import Frame, is_arrow, is_frame
 from semiaxis._data.labels import claim_names
+from semiaxis._data.output import for_output
 from semiaxis._data.rows import Rows
 from semiaxis._data.table import Table
+from semiaxis._data.task import TASKS
 from semiaxis._stats.keys import Key, name_missing
 
 MOST_LEVELS = 50_000
@@ -36,7 +38,7 @@ class CategoryMerger(LevelEstimator):
     Parameters
     ----------
     n_groups : int, optional
-        By default, groups merge until those that remain differ significantly. The tests allow
+        By default, levels share a group unless they differ significantly. The tests allow
         for the search over groupings, so a rare level does not earn a group by chance.
     columns : name or list of names, optional
         The columns to merge, which may be coded as numbers. By default, all that are not numeric.
@@ -47,7 +49,7 @@ class CategoryMerger(LevelEstimator):
         For a level that `fit` did not see: refuse it, put it in the group that had the most rows,
         or leave the cell empty.
     alpha : float
-        The significance level, when `n_groups` is not given.
+        The chance of splitting a column that has no effect, when `n_groups` is not given.
 
     Attributes
     ----------
@@ -121,7 +123,8 @@ class CategoryMerger(LevelEstimator):
             if not is_frame(X):
                 return _as_matrix(frame, rows, merged)
         given = dict(zip(self._names, _names_of(X), strict=True))
-        return _replace_columns(X, {given[name]: cells for name, cells in merged.items()})
+        replaced = _replace_columns(X, {given[name]: cells for name, cells in merged.items()})
+        return for_output(self, replaced)
 
     def summary(self) -> Table:
         """Tabulate the outcome by level, beside that of each level's group.

@@ -10,15 +10,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import betaln, gammaln
+from scipy.special import betaln, chdtrc, gammaln
 
 from semiaxis._backend import DOUBLE, HOST, Array
 from semiaxis._data.rows import Reader
 from semiaxis._stats.grouped import Grouped
 from semiaxis._stats.keys import Key
 
-LEVELS, ROWS, SUM, SQUARES = range(4)
+LEVELS, ROWS, SUM, SQUARES, CUBES, FOURTHS = range(6)
 _CLASSES = slice(2, None)
+_WILD_KURTOSIS = 18
+"""From this kurtosis on, a row adds only one degree of freedom. It is set by simulation."""
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,20 @@ class Outcome(ABC):
         """Name the figures that describe each group."""
 
     @abstractmethod
-    def _log_p(self, a: Array, b: Array) -> Array:
+    def log_p(self, a: Array, b: Array) -> Array:
         """Bound the logarithm of the p-value for two groups that were chosen in advance."""
+
+    @abstractmethod
+    def _measures(self, levels: Array) -> list[tuple[Array, float, float]]:
+        """List each measured quantity: its mean by level, and its variance and kurtosis in all."""
+
+    def vary(self, levels: Array, alpha: float) -> bool:
+        """Test some levels all at once, which finds differences too spread out for `differ`.
+
+        The levels have a part of `alpha` in proportion to their number.
+        """
+        tails = [_spread_p(levels[:, ROWS], *measure) for measure in self._measures(levels)]
+        return min(tails) * len(tails) < alpha * len(levels) / len(self.tallies)
 
     def loss(self, a: Array, b: Array) -> Array:
         """Compute how much a merge adds to the sum of squares within groups (Ward, 1963)."""
@@ -58,7 +72,7 @@ class Outcome(ABC):
         levels = a[..., LEVELS] + b[..., LEVELS]
         splits = _log_choose(levels, a[..., LEVELS]) - np.log(2) * (2 * a[..., LEVELS] == levels)
         allowed = alpha * levels / len(self.tallies) / (levels // 2)
-        return self._log_p(a, b) + splits < np.log(allowed)
+        return self.log_p(a, b) + splits < np.log(allowed)
 
     def totals(self, groups: Array) -> Array:
         """Add up the tallies of the levels, given the group number of each."""
@@ -69,7 +83,7 @@ class Outcome(ABC):
 
 @dataclass(frozen=True)
 class NumberOutcome(Outcome):
-    """Sums of the deviations from `centre`, and of their squares."""
+    """Sums of the deviations from `centre`, and of their next three powers."""
 
     centre: float
 
@@ -82,6 +96,9 @@ class NumberOutcome(Outcome):
         centre = float(means[np.argmax(counts)])
         sums = counts * (means - centre)
         tallies = [np.ones_like(counts), counts, sums, scatter + sums * (means - centre)]
+        for power in (3, 4):
+            raised = Grouped.of(key, Key.constant(key.rows), _raised(read, centre, power), ["mean"])
+            tallies.append(counts * HOST.adopt(raised.statistic("mean"))[:, 0])
         return cls(np.column_stack(tallies), centre)
 
     @property
@@ -97,20 +114,33 @@ class NumberOutcome(Outcome):
         """Give the mean."""
         return {"mean": self.centre + self.centres(groups)[:, 0]}
 
-    def _log_p(self, a: Array, b: Array) -> Array:
+    def log_p(self, a: Array, b: Array) -> Array:
         """Run Welch's test, in a form that a few wild rows cannot pass.
 
-        The degrees of freedom are the smaller group's, so one row is never evidence. No group's
-        variance is taken to be less than that of both together, which is what chance would give.
+        Each row of the smaller group but one adds degrees of freedom, so one row is never
+        evidence, and it adds fewer where the tails are heavy. No group's variance is taken to be
+        less than that of both together, which is what chance would give.
         """
         both = self._variance(a + b)
         error = sum(np.fmax(self._variance(side), both) / side[..., ROWS] for side in (a, b))
         t2 = (self.centres(a) - self.centres(b))[..., 0] ** 2 / error
-        df = np.minimum(a[..., ROWS], b[..., ROWS]) - 1
+        n, m = a[..., ROWS], b[..., ROWS]
+        worth = np.fmax(_WILD_KURTOSIS / self._kurtosis(a + b), 1)
+        df = np.minimum((np.minimum(n, m) - 1) * worth, n + m - 2)
         # The tail is at most the density times (df + t^2) / (df t), whose logarithm never
         # underflows, as it must not when it is set against the number of splits.
         kernel = -(df - 1) / 2 * np.log1p(t2 / df) - betaln(df / 2, 0.5)
         return np.where((df > 0) & (t2 > 0), np.log(2) + kernel - np.log(df * t2) / 2, 0.0)
+
+    def _measures(self, levels: Array) -> list[tuple[Array, float, float]]:
+        total = levels.sum(axis=0)
+        return [(self.centres(levels)[:, 0], self._variance(total), self._kurtosis(total))]
+
+    def _kurtosis(self, groups: Array) -> Array:
+        """Give 3 for normal rows. What is lost to rounding counts as a heavy tail."""
+        mean, second, third, fourth = (groups[..., SUM:] / groups[..., ROWS, None]).T
+        central = fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4
+        return np.maximum((central + 64 * DOUBLE.eps * fourth) / self._variance(groups) ** 2, 1)
 
     def _variance(self, groups: Array) -> Array:
         rows, squares = groups[..., ROWS], groups[..., SQUARES]
@@ -147,10 +177,39 @@ class ClassOutcome(Outcome):
         shares = (groups[:, _CLASSES] / groups[:, ROWS, None]).T
         return {f"share_{name}": share for name, share in zip(self.classes, shares, strict=True)}
 
-    def _log_p(self, a: Array, b: Array) -> Array:
+    def log_p(self, a: Array, b: Array) -> Array:
         """Run Fisher's exact test of each class against the rest, in each direction."""
         tails = np.minimum(_log_excess(a, b), _log_excess(b, a)).min(axis=-1)
         return tails + np.log(2 if self.is_ordered else 2 * len(self.classes))
+
+    def _measures(self, levels: Array) -> list[tuple[Array, float, float]]:
+        counts = levels[:, -1:] if self.is_ordered else levels[:, _CLASSES]
+        shares = counts.sum(axis=0) / levels[:, ROWS].sum()
+        variances = shares * (1 - shares)
+        return list(zip(counts.T / levels[:, ROWS], variances, 1 / variances - 3, strict=True))
+
+
+def _raised(read: Reader, centre: float, power: int) -> Reader:
+    def raised(cut: slice) -> Array:
+        deviations = read(cut) - centre
+        squares = deviations * deviations
+        return squares * (deviations if power == 3 else squares)
+
+    return raised
+
+
+def _spread_p(rows: Array, means: Array, variance: float, kurtosis: float) -> float:
+    """Set the squares between levels against a chi-squared that heavy tails widen.
+
+    One wild row can carry a level that has fewer rows than the kurtosis, so those do not count.
+    """
+    large = rows >= np.maximum(kurtosis, 2)
+    rows, means, df = rows[large], means[large], large.sum() - 1
+    if df < 1:
+        return 1.0
+    squares = rows @ (means - np.average(means, weights=rows)) ** 2 / variance
+    widening = 1 + max(kurtosis - 3, 0) * (1 / rows).sum() / (2 * df)
+    return float(chdtrc(df / widening, squares / widening))
 
 
 def _log_excess(a: Array, b: Array) -> Array:

@@ -11,13 +11,10 @@ from semiaxis._backend import Array, is_array
 from semiaxis._categories.outcomes import ClassOutcome, NumberOutcome, Outcome
 from semiaxis._data.frame import Column, as_column, as_frame, is_frame
 from semiaxis._data.rows import Reader, Rows
+from semiaxis._data.task import MOST_CODES, guess_task
 from semiaxis._stats.keys import Key, extremes, factorise
 
-TASKS = ("auto", "classification", "regression")
 MOST_CLASSES = 50
-
-_MOST_GUESSED_CLASSES = 10
-"""More whole numbers than this are taken to be amounts, and not the codes of classes."""
 
 
 def as_target(y: Any, n_rows: int) -> Column:
@@ -43,12 +40,8 @@ def tallier(rows: Rows, y: Column, task: str) -> Callable[[Key], Outcome]:
     elif task == "regression":
         raise TypeError("task='regression' needs numbers, but y has text, dates or categories.")
     classes = factorise(rows, y, "y").observed()
-    if task == "auto" and y.is_numeric and classes.size > 2:
-        whole = classes.size <= _MOST_GUESSED_CLASSES and all(
-            isinstance(level, int) for level in classes.levels()
-        )
-        if not whole:
-            return partial(NumberOutcome.of, read=read)
+    if task == "auto" and y.is_numeric and guess_task(classes.levels()) == "regression":
+        return partial(NumberOutcome.of, read=read)
     if classes.size > MOST_CLASSES:
         raise ValueError(
             f"y has {classes.size:,} classes, and the limit is {MOST_CLASSES}. "
@@ -72,5 +65,5 @@ def _require_finite(rows: Rows, read: Reader) -> None:
 
 def _has_many_values(rows: Rows, read: Reader) -> bool:
     """Look at the first rows, which for most amounts spares sorting all of them."""
-    head = read(slice(0, min(rows.count, 100 * _MOST_GUESSED_CLASSES)))
-    return rows.backend.xp.unique_values(head).shape[0] > _MOST_GUESSED_CLASSES
+    head = read(slice(0, min(rows.count, 100 * MOST_CODES)))
+    return rows.backend.xp.unique_values(head).shape[0] > MOST_CODES

@@ -16,8 +16,7 @@ from semiaxis._cli.reading.files import open_dataset
 from semiaxis._cli.reading.kinds import Kind
 from semiaxis._cli.reading.names import match_all
 from semiaxis._cli.words import count, listed
-
-_MOST_GUESSED_CLASSES = 10
+from semiaxis._data.task import guess_task
 
 
 @dataclass(frozen=True)
@@ -104,9 +103,7 @@ def settle_task(y: pl.Series, task: str) -> str:
     if len(values) < 2:
         raise ValueError(f"The target {y.name!r} is constant, so no column can explain it.")
     if task == "auto":
-        coded = y.dtype != pl.String and (values == values.round()).all()
-        few = len(values) <= (_MOST_GUESSED_CLASSES if coded else 2)
-        task = "classification" if few or y.dtype == pl.String else "regression"
+        task = "classification" if y.dtype == pl.String else guess_task(values)
     if task == "classification" and len(values) > MOST_CLASSES:
         raise ValueError(
             f"The target {y.name!r} has {len(values):,} classes, and the limit is {MOST_CLASSES}."

@@ -4,7 +4,6 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
@@ -13,6 +12,7 @@ from semiaxis._backend import HOST, Array, backend_of
 from semiaxis._data.features import remember_columns, require_fitted_columns
 from semiaxis._data.frame import as_frame, is_frame
 from semiaxis._data.inputs import as_source, open_source
+from semiaxis._data.output import for_output
 from semiaxis._data.sliced import ArraySource
 
 
@@ -31,14 +31,7 @@ class Selector(SelectorMixin, BaseEstimator):
         require_fitted_columns(self, *describe_columns(X))
         if not self.__sklearn_tags__().input_tags.allow_nan:
             _require_finite(X)
-        kept = take_columns(X, np.flatnonzero(self.support_))
-        output = getattr(self, "_sklearn_output_config", {}).get(
-            "transform", get_config()["transform_output"]
-        )
-        # `set_output` cannot make a pandas frame of an Arrow table.
-        return (
-            kept.to_pandas() if output == "pandas" and hasattr(type(kept), "column_names") else kept
-        )
+        return for_output(self, take_columns(X, np.flatnonzero(self.support_)))
 
     def fit_transform(self, X: Any, y: Any = None, **fit_options: Any) -> Any:
         """Fit, and keep the selected columns of X."""

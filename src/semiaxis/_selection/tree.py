@@ -15,6 +15,7 @@ from semiaxis._data.frame import is_real
 from semiaxis._data.inputs import as_source
 from semiaxis._data.source import Source
 from semiaxis._data.table import Table
+from semiaxis._data.task import TASKS, guess_task
 from semiaxis._pca.options import as_seed, require_one_of
 from semiaxis._selection.base import Selector
 from semiaxis._selection.folds import Split, make_splits
@@ -23,7 +24,6 @@ from semiaxis._selection.options import as_count
 from semiaxis._selection.pruning import held_out_losses, risks, surviving_splits
 from semiaxis._selection.target import as_numbers, as_target, require_rows, require_variation
 
-_MOST_CODED_CLASSES = 10
 _STRENGTHS = np.geomspace(1, 1e-7, 71)
 """The prices of a leaf that are tried. No split can gain more than the first."""
 
@@ -37,7 +37,7 @@ class TreeSelector(Selector):
     Parameters
     ----------
     task : {"auto", "classification", "regression"}
-        "auto" takes text, categories, and up to 10 distinct whole numbers as classes.
+        "auto" takes text, categories, two values, and up to 10 whole numbers as classes.
     cv : int, splitter or list of splits
         The folds. A number gives shuffled ones.
     max_depth, min_samples_leaf : int
@@ -90,13 +90,13 @@ class TreeSelector(Selector):
 
     def fit(self, X: Any, y: Any = None, *, groups: Any = None) -> Self:
         """Choose the columns of X. `groups` labels the rows, for a splitter that needs it."""
-        require_one_of("task", self.task, ("auto", "classification", "regression"))
+        require_one_of("task", self.task, TASKS)
         source = as_source(X)
         ranks = _ranks(source)
         require_rows(len(ranks), 2)
         target = as_target(y, len(ranks))
         require_variation((target == target[0]).all())
-        task = _guess_task(y, target) if self.task == "auto" else self.task
+        task = _settle_task(y, target) if self.task == "auto" else self.task
         coded, unit = _coded(target, task)
         model = self._grower(task)
         alpha = self._choose_strength(model, ranks, coded, self._splits(target, groups))
@@ -176,12 +176,10 @@ def _ranks(source: Source) -> Array:
     return ranks
 
 
-def _guess_task(y: Any, target: Array) -> str:
+def _settle_task(y: Any, target: Array) -> str:
     if not is_real(target.dtype) or str(getattr(y, "dtype", "")) == "category":
         return "classification"
-    values = np.unique(target).astype(float)
-    coded = len(values) <= _MOST_CODED_CLASSES and (values % 1 == 0).all()
-    return "classification" if coded else "regression"
+    return guess_task(np.unique(target).astype(float))
 
 
 def _coded(target: Array, task: str) -> tuple[Array, float]:
