@@ -74,6 +74,7 @@ SAME = {
     "total with no label": CLEAN + ",16360.1,69.75,1061010\n",
     "total in another language": CLEAN + "合計,16360.1,69.75,1061010\n",
     "total, average, source": CLEAN + "TOTAL:,1,2,3\nAverage,1,2,3\n\nSource: a survey\n",
+    "median and maximum": CLEAN + "Median,1234.5,10.5,2500\nMax,12000,41.75,1042000\n",
     "average": CLEAN + "Average,3272.02,17.44,212202\n",
     **{
         f"missing as {mark}": CLEAN.replace(",,", f",{mark},")
@@ -136,6 +137,9 @@ def test_what_was_assumed_is_said(command, write, form, words):
         (CLEAN.replace("12.5", "12.5%"), "Line 3, column 'share': '7' is not in %"),
         (edit(CLEAN, {"45.1": "$45.1", "12000": "€12000"}), "'€12000' is not in $"),
         (CLEAN.replace("Wem", "Subtotal"), "Line 4 is called 'Subtotal'"),
+        (CLEAN.replace("Wem", "Rye Total"), "Line 4 is called 'Rye Total'"),
+        ("k,j,a\nx,N,1\ny,,5\n,Total N,6\nz,S,2\n", "Line 4 is called 'Total N'"),
+        ("id,k,a\n1,N,1\n2,N,5\nSubtotal,,6\n3,S,2\n", "Line 4 is called 'Subtotal'"),
         (SAME["a cell of two lines"].replace("45.1", "x"), "Line 6, column 'price'"),
         (SAME["blank rows"].replace("45.1", "x"), "Line 9, column 'price'"),
         (BODY, "Line 1 has numbers where the column names should be. Pass --header 1"),
@@ -172,6 +176,8 @@ def test_a_doubtful_file_is_refused_with_the_cause(command, write, text, words):
         ("^a.*$,*\n3,4\n5,7\n", {}, {"^a.*$_": [3, 5], "*_": [4, 7]}),
         ("a,b\n3,4\n5,9\n1,1\nTotal,14\n", {}, {"a": [3, 5, 1], "b": [4, 9, 1]}),
         ("k,b\nGood,4\nPoor,9\nGood,1\nAverage,14.5\n", {}, {"b": [4, 9, 1, 14.5]}),
+        ("k,b\nMin,4\nMax,9\nMin,1\nMax,7\n", {}, {"b": [4, 9, 1, 7]}),
+        ("k,b\nCrest,4\nColgate Total,9\nMax,1\n", {}, {"b": [4, 9, 1]}),
         ("id,b\n1,4\n2,9\n3,1\n6,14\n", {"as_is": True}, {"id": [1, 2, 3, 6], "b": [4, 9, 1, 14]}),
     ],
 )
@@ -185,6 +191,7 @@ def test_options_and_small_cases(write, text, options, expected):
         ("", [0, 1, 4, 7, 8, 9]),
         ("n", [1, 2, 3, 4, 5, 6]),
         ("n", [4, 2, 6, 1, 5, 3]),
+        ("Zip code", ["02134", 90210, 90210, 10001, 60601, 73301]),
         ("Patient ID", [81, 15, 15, 7, 60, 33]),
     ],
 )

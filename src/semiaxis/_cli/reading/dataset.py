@@ -208,11 +208,12 @@ class Dataset:
         return cells.head(end)
 
     def _refuse_subtotals(self, cells: pl.DataFrame) -> None:
-        first = next((name for name, kind in self.kinds.items() if kind is Kind.TEXT), None)
-        if first is not None and cells[first].dtype == pl.String:
-            for row in cells[first].str.contains(footer.TOTAL).arg_true().head(1):
+        text = [name for name, kind in self.kinds.items() if kind is Kind.TEXT]
+        leading = [next(iter(self.kinds)), *text[:1]]
+        for name in (x for x in dict.fromkeys([*leading, *text]) if cells[x].dtype == pl.String):
+            for row in footer.find_subtotals(cells[name], bare=name in leading).arg_true().head(1):
                 raise ValueError(
-                    f"{self._place(cells, row).capitalize()} is called {_quoted(cells[first][row])}"
+                    f"{self._place(cells, row).capitalize()} is called {_quoted(cells[name][row])}"
                     ", and may add up other rows.\nRemove such rows, or pass --as-is if it is data."
                 )
 

@@ -10,9 +10,9 @@ from semiaxis._backend import Array
 from semiaxis._cli.reading.numbers import Notation
 
 SEARCHED_ROWS = 12
-TOTAL = (
-    r"(?i)^\W*(grand |sub[ -]?)?(total[se]?|sum|summe|summa|suma|somme|gesamt|insgesamt|totaal)\W*$"
-)
+_WORD = r"(grand |sub[ -]?)?(total[se]?|sum|summe|summa|suma|somme|gesamt|insgesamt|totaal)"
+_TOTAL = rf"(?i)^\W*{_WORD}\W*$"
+_OF_GROUP = rf"(?i)^{_WORD}:? | {_WORD}$"
 _STATISTIC = re.compile(
     r"(?i)\W*(average|avg|mean|median|min(imum)?|max(imum)?|count|sd|st(d|andard)\.? ?(dev\w*)?)\W*"
 )
@@ -35,13 +35,19 @@ def find_footer(
         Of those columns, over all rows above the tail.
     """
     footer: list[str] = []
-    for cells, values in zip(tail.iter_rows(), numbers, strict=True):
-        filled = [text for cell in cells if cell is not None and (text := str(cell).strip())]
-        label = filled[0] if filled else ""
+    texts = [
+        [text for cell in cells if cell is not None and (text := str(cell).strip())]
+        for cells in tail.iter_rows()
+    ]
+    labels = [filled[0] if filled else "" for filled in texts]
+    listing = _listed_statistics(labels)
+    for cells, filled, label, values in zip(tail.iter_rows(), texts, labels, numbers, strict=True):
         statistic = _STATISTIC.fullmatch(label) and (
-            footer or _agree(values, sums / np.maximum(counts, 1), counts, 10 * _ROUNDING)
+            footer
+            or label in listing
+            or _agree(values, sums / np.maximum(counts, 1), counts, 10 * _ROUNDING)
         )
-        if re.match(TOTAL, label) or statistic or _agree(values, sums, counts, _ROUNDING):
+        if re.match(_TOTAL, label) or statistic or _agree(values, sums, counts, _ROUNDING):
             footer.append("totals")
         elif len(filled) == 1 and _is_remark(label, cells, numbers.shape[1], notation):
             footer.append("a remark")
@@ -49,6 +55,23 @@ def find_footer(
             footer = []
             sums, counts = sums + np.nan_to_num(values), counts + ~np.isnan(values)
     return footer
+
+
+def find_subtotals(labels: pl.Series, *, bare: bool) -> pl.Series:
+    """Mark each label like "North Total" that follows "North", and with `bare`, each "Total"."""
+    of_group = labels.str.contains(_OF_GROUP)
+    if of_group.any():
+        above = labels.replace("", None).forward_fill().shift()
+        of_group &= labels.str.replace(_OF_GROUP, "") == above
+    return of_group | labels.str.contains(_TOTAL) if bare else of_group
+
+
+def _listed_statistics(labels: list[str]) -> list[str]:
+    """Find several statistics under other rows. One alone, or one that repeats, may be a name."""
+    rows = [row for row, label in enumerate(labels) if _STATISTIC.fullmatch(label)]
+    found = [labels[row] for row in rows]
+    together = len(rows) > 1 and rows[0] > 0 and rows[-1] - rows[0] == len(rows) - 1
+    return found if together and len(set(found)) == len(found) else []
 
 
 def _agree(values: Array, expected: Array, counts: Array, tolerance: float) -> bool:

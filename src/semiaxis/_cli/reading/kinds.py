@@ -10,7 +10,7 @@ from semiaxis._cli.reading.numbers import tally
 from semiaxis._cli.reading.sheet import Sheet, head_rows
 
 _LEAST_COUNTING_ROWS = 5
-_IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z]I[dD]")
+_IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?(id|zip|(zip|post|postal)[ _.-]?code))|.*[a-z]I[dD]")
 _COUNTER = re.compile(
     r"(?i)#|n[or]\.?|row|obs|index|idx|unnamed: 0|__index_level_0__"
     r"|(row|case|serial)[ _.-]?(id|no\.?|num|number)"

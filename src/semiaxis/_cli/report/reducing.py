@@ -36,7 +36,7 @@ def outliers(study: Study) -> Section:
     X, whole = study.complete[study.numeric], study.standardised
     model = whole.truncate(max(int((whole.explained_variance_ > 1).sum()), 1))
     flagged = np.flatnonzero(model.outliers(X, _ALPHA, training=True))
-    basis = f"the first {count(model.n_components_, 'standardised component')}"
+    basis = f"the first {count(model.n_components_, 'standardised component')}".replace(" 1 ", " ")
     chance = f"Normal data would have about {_ALPHA:.0%} of its rows there."
     if not flagged.size:
         return Section(f"No row lies unusually far along {basis}, or far from them. {chance}")
@@ -57,7 +57,7 @@ def outliers(study: Study) -> Section:
     }
     notes = ["The limits are {:.1f} for T² and {:.1f} for the squared residual.".format(*limits)]
     notes += [f"These are the furthest {MOST_OUTLIERS}."] * (flagged.size > MOST_OUTLIERS)
-    furthest = f"row {labels[0]}" if labels[0].isdecimal() else labels[0]
+    furthest = f"the row labelled {labels[0]}" if labels[0].isdecimal() else labels[0]
     sentence = (
         f"There {'is' if flagged.size == 1 else 'are'} {count(flagged.size, 'row')} out of "
         f"{X.height:,} unusually far along {basis}, or far from them. The furthest is "
