@@ -1,6 +1,7 @@
 """Host data worked on by a device."""
 
 import contextlib
+import threading
 from collections import deque
 
 import numpy as np
@@ -14,7 +15,7 @@ from tests.pca.oracle import assert_promise, centred, exact, falling
 @pytest.fixture
 def device(lib, monkeypatch, small_blocks):
     """Name a device for `device=`. Where there is no GPU, the backend under test stands in."""
-    monkeypatch.setattr(cuda, "_LEAST_STAGED_BYTES", 0)
+    monkeypatch.setattr(cuda, "_LEAST_STAGED_BYTES", 16)  # All but scalars and empty arrays.
     backend = lookup.backend_of(lib.put([0]))
     if backend.worker is not backend or lib.name == "numpy":
         pytest.skip("this backend works on the host")
@@ -46,6 +47,30 @@ def test_other_sources(device, rng):
     ):
         assert_promise(sx.PCA(3, device=device).fit(data), X)
         np.testing.assert_allclose(sx.Moments.of(data, device=device).covariance(), np.cov(X.T))
+
+
+def test_a_store_is_uploaded_by_the_thread_that_works_on_it(device, lib, rng, monkeypatch):
+    """Each thread has its own current stream, and one stream does not wait for another."""
+    backend, threads = lookup.backend_of(lib.put([0])), set()
+    upload = backend._import
+
+    def watched(*given):
+        threads.add(threading.current_thread())
+        return upload(*given)
+
+    monkeypatch.setattr(backend, "_import", watched)
+    monkeypatch.setattr("semiaxis._data.sliced.StoredSource._READ_BYTES", 0)
+    X = falling(400, 8, rng)
+    assert_promise(sx.PCA(3, device=device).fit(np.ma.array(X)), X)
+    assert threads == {threading.current_thread()}
+
+
+def test_a_first_upload_in_inference_mode_does_not_spoil_later_ones(device, torch, lib, rng):
+    vars(lookup.backend_of(lib.put([0]))).pop("_stages", None)
+    X = falling(400, 8, rng)
+    with torch.inference_mode():
+        sx.PCA(3, device=device).fit(X)
+    assert_promise(sx.PCA(3, device=device).fit(X), X)
 
 
 def test_without_a_gpu_the_error_says_what_to_install(monkeypatch):

@@ -68,7 +68,7 @@ def test_bad_input(rng):
     X, _ = arc(rng)
     with pytest.raises(ValueError, match="df=1 must"):
         sx.PrincipalCurve(1).fit(X)
-    with pytest.raises(ValueError, match="an iterator can be read once"):
+    with pytest.raises(ValueError, match="can be read only once"):
         sx.PrincipalCurve().fit(iter([X]))
     with pytest.warns(ConvergenceWarning, match="max_iter=1"):
         sx.PrincipalCurve(max_iter=1).fit(X)

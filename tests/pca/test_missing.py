@@ -204,7 +204,7 @@ def test_what_cannot_be_filled_is_named(rng, missing, wrap):
 
 def test_iterating_over_a_stream_is_refused_before_it_is_read(rng):
     batches = iter([X := falling(9, 3, rng)])
-    with pytest.raises(ValueError, match="an iterator can be read once"):
+    with pytest.raises(ValueError, match="can be read only once"):
         sx.PCA(missing="iterative").fit(batches)
     with pytest.raises(ValueError, match="partial_fit sees each once"):
         sx.PCA(missing="iterative").partial_fit(batches)

@@ -2,7 +2,7 @@
 
 from semiaxis._backend.base import Array, Backend, TooLargeError
 from semiaxis._backend.host import HOST
-from semiaxis._backend.lookup import backend_of, find_backend, is_array, sparse_parts
+from semiaxis._backend.lookup import backend_of, find_backend, is_array, share_memory, sparse_parts
 from semiaxis._backend.precision import DOUBLE, SINGLE, Precision, Width
 
 __all__ = [
@@ -17,5 +17,6 @@ __all__ = [
     "backend_of",
     "find_backend",
     "is_array",
+    "share_memory",
     "sparse_parts",
 ]

@@ -91,6 +91,10 @@ class Backend:
         with np.errstate(all="ignore"):
             yield
 
+    def aside(self) -> AbstractContextManager[object]:
+        """Give back what `active` changed in this thread, while the user's own code runs."""
+        return nullcontext()
+
     def cores(self) -> AbstractContextManager[int]:
         """Reserve the threads that blocks may be spread over, and yield their number."""
         return nullcontext(1)
@@ -161,6 +165,10 @@ class Backend:
         """Copy an array of this backend to the host, or view it if it is there."""
         return np.from_dlpack(x, device="cpu")
 
+    def layout(self, x: Array) -> tuple[int, tuple[int, ...], int] | None:
+        """Give an array's address, strides and item size in bytes, if the library tells them."""
+        return None
+
     def sparse(self) -> Any:
         """Import the module that has this backend's sparse matrices, with SciPy's interface."""
         return None
@@ -225,6 +233,10 @@ class Backend:
         """Find the singular values, in falling order, and the right vectors as rows."""
         _, values, vectors = self.xp.linalg.svd(x, full_matrices=False)
         return values, vectors
+
+    def eigenvalues(self, matrix: Array) -> Array:
+        """Find all eigenvalues of a symmetric matrix, in rising order, on the host."""
+        return self.to_numpy(self.xp.linalg.eigvalsh(matrix))
 
     def eigh(self, matrix: Array, count: Count = None) -> tuple[Array, Array]:
         """Find the `count` largest eigenvalues, in falling order, and their vectors as rows.

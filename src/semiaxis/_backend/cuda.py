@@ -112,6 +112,11 @@ class CudaBackend(Backend, ABC):
     def _svd(self, x: Array) -> tuple[Array, Array]:
         return Backend.svd(self, x)
 
+    def eigenvalues(self, matrix: Array) -> Array:
+        if matrix.shape[0] <= _LARGEST_SOLVE:
+            return Backend.eigenvalues(self, matrix)
+        return HOST.eigenvalues(self.to_numpy(matrix))
+
     def eigh(self, matrix: Array, count: Count = None) -> tuple[Array, Array]:
         if matrix.shape[0] <= _LARGEST_SOLVE:
             return Backend.eigh(self, matrix, count)

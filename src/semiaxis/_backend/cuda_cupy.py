@@ -47,6 +47,9 @@ class CupyBackend(CudaBackend):
         with self.active():
             return cupy.asnumpy(x.astype("float32") if x.dtype.name == "bfloat16" else x)
 
+    def layout(self, x: Array) -> tuple[int, tuple[int, ...], int]:
+        return x.data.ptr, x.strides, x.itemsize
+
     def sparse(self) -> Any:
         from cupyx.scipy import sparse
 

@@ -57,7 +57,9 @@ class CudaTorchBackend(CudaBackend, TorchBackend):
         return torch.empty(size, dtype=torch.uint8, device="cpu", pin_memory=True).numpy()
 
     def _send(self, pinned: Array, landing: Array) -> None:
-        landing.copy_(torch.from_numpy(pinned), non_blocking=True)
+        # The buffer is kept, and if a call in inference mode made it, only that mode may write it.
+        with torch.inference_mode():
+            landing.copy_(torch.from_numpy(pinned), non_blocking=True)
 
     def _event(self) -> Any:
         return torch.cuda.Event()

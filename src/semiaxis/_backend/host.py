@@ -50,6 +50,9 @@ class HostBackend(Backend):
     def to_numpy(self, x: Array) -> Array:
         return x
 
+    def layout(self, x: Array) -> tuple[int, tuple[int, ...], int]:
+        return x.ctypes.data, x.strides, x.itemsize
+
     def sparse(self) -> Any:
         from scipy import sparse
 

@@ -2,6 +2,7 @@
 
 from functools import cache
 from importlib.util import find_spec
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -34,11 +35,28 @@ def sparse_parts(matrix: Any) -> tuple[Array, Array, Array]:
     if is_torch_array(matrix):
         csr = matrix.detach().to_sparse_csr()
         return csr.values(), csr.col_indices(), csr.crow_indices()
-    csr = matrix.tocsr()
-    if not csr.has_canonical_format:
-        csr = csr.copy()  # Adding up repeated entries would otherwise write to the input.
-        csr.sum_duplicates()
+    cells = getattr(matrix, "data", None)
+    with (backend_of(cells) if is_cupy_array(cells) else HOST).active():
+        csr = matrix.tocsr()
+        if not csr.has_canonical_format:
+            csr = csr.copy()  # Adding up repeated entries would otherwise write to the input.
+            csr.sum_duplicates()
     return csr.data, csr.indices, csr.indptr
+
+
+def share_memory(first: Array, second: Array) -> bool:
+    """Tell whether two arrays of any libraries have a cell in common."""
+    return first is second or bool(np.shares_memory(_outline(first), _outline(second)))
+
+
+def _outline(x: Array) -> Array:
+    """Describe an array's addresses to NumPy. They may be a GPU's, so never read the result."""
+    layout = None if 0 in x.shape else backend_of(x).layout(x)
+    if layout is None:
+        return np.empty(0)
+    address, strides, size = layout
+    interface = {"data": (address, True), "strides": strides, "typestr": f"|V{size}"}
+    return np.asarray(SimpleNamespace(__array_interface__=interface | {"shape": tuple(x.shape)}))
 
 
 def find_backend(device: Any, library: Any = None, *, like: Backend = HOST) -> Backend:
@@ -47,6 +65,8 @@ def find_backend(device: Any, library: Any = None, *, like: Backend = HOST) -> B
     `library` is "numpy", "torch", "cupy" or a module. Without it, the library of `like` is kept
     if it can reach the device, and otherwise one that can is chosen.
     """
+    if type(device).__module__.startswith("cupy"):
+        device = f"cuda:{device.id}"
     kind = str(device).partition(":")[0]
     if library is None:
         library = like.xp
@@ -72,7 +92,11 @@ def find_backend(device: Any, library: Any = None, *, like: Backend = HOST) -> B
     if name == "torch":
         import torch
 
-        return _torch_backend(torch.empty(0, device=device).device)
+        try:
+            place = torch.device(device)
+        except RuntimeError:
+            raise ValueError(f"device={device!r} is not known. Use 'cpu' or 'cuda'.") from None
+        return _torch_backend(torch.empty(0, device=place).device)
     if name == "numpy" and kind == "cpu":
         return HOST
     if name in ("numpy", "cupy") or isinstance(library, str):

@@ -1,7 +1,8 @@
 """PyTorch, on the CPU or a GPU."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextvars import ContextVar
 from functools import cached_property
 
 import numpy as np
@@ -31,6 +32,7 @@ def _demand_full_precision() -> Callable[[], object]:
 
 
 _FULL_PRECISION = Guard(_demand_full_precision)
+_AUTOCAST_WAS_ON = ContextVar("autocast_was_on", default=False)
 
 
 class TorchBackend(Backend):
@@ -55,7 +57,11 @@ class TorchBackend(Backend):
             stack.enter_context(_FULL_PRECISION)
             if torch.is_autocast_enabled(self.device.type):
                 stack.enter_context(torch.autocast(self.device.type, enabled=False))
+                stack.callback(_AUTOCAST_WAS_ON.reset, _AUTOCAST_WAS_ON.set(True))
             yield
+
+    def aside(self) -> AbstractContextManager[object]:
+        return torch.autocast(self.device.type) if _AUTOCAST_WAS_ON.get() else nullcontext()
 
     def _import(self, x: Array, origin: Backend) -> Array:
         if not isinstance(origin, TorchBackend):
@@ -70,6 +76,9 @@ class TorchBackend(Backend):
 
     def to_numpy(self, x: Array) -> Array:
         return (x.float() if x.dtype == torch.bfloat16 else x).numpy(force=True)
+
+    def layout(self, x: Array) -> tuple[int, tuple[int, ...], int]:
+        return x.data_ptr(), tuple(step * x.itemsize for step in x.stride()), x.itemsize
 
     def detach(self, x: Array) -> Array:
         return x.detach()

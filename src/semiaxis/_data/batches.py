@@ -48,7 +48,7 @@ class BatchSource(Source):
         if not self._begun and not self.rereadable:
             raise ValueError(f"{self.argument} is an iterator, and cannot be read a second time.")
         with self.progress.track(None, "rows") as advance:
-            for number, batch in enumerate(self._begun.pop() if self._begun else self._batches):
+            for number, batch in enumerate(self._fetched()):
                 part = self._open_batch(
                     rows_of(batch), argument=f"Batch {number} of {self.argument}"
                 )
@@ -85,13 +85,21 @@ class BatchSource(Source):
         out: Any = None,
         finite: bool = False,
     ) -> Array:
-        if out is not None:
-            raise ValueError("out= needs X with a known number of rows. Use transform_batches.")
         results = (part.map(kernel, n_columns, width, finite=finite) for part in self.parts())
         return self.home.xp.concat([self.home.adopt(result) for result in results])
 
     def sample(self, size: int) -> Array:
         raise ValueError(f"This needs all rows of {self.argument} at once, not batches.")
+
+    def _fetched(self) -> Iterator[Any]:
+        """Make each batch under the caller's settings, since a network may be computing it."""
+        batches, end = iter(self._begun.pop() if self._begun else self._batches), object()
+        while True:
+            with self.backend.aside():
+                batch = next(batches, end)
+            if batch is end:
+                return
+            yield batch
 
     def _require_alike(self, part: Source) -> None:
         if part.names is not None and self.names is not None:

@@ -11,9 +11,10 @@ import dask.array
 import numpy as np
 
 from semiaxis._backend import HOST, Array, Backend, Precision, Width, backend_of
+from semiaxis._backend.precision import type_name
 from semiaxis._data.block import Block
 from semiaxis._data.progress import Silent
-from semiaxis._data.sliced import ArraySource
+from semiaxis._data.sliced import ArraySource, store
 from semiaxis._data.source import Axis, Source
 
 T = TypeVar("T")
@@ -75,7 +76,8 @@ class DaskSource(Source):
             return result
         # Stores run in this process, since a worker's copy of `out` would be lost.
         for start, block in zip(np.cumsum((0, *array.chunks[0])), result.blocks, strict=False):
-            out[start : start + block.shape[0], :] = block.compute()
+            if not store(out, int(start), block.compute(), finite=finite):
+                self.refuse_result(type_name(out.dtype))
         return out
 
     def sample(self, size: int) -> Array:

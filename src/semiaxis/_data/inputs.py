@@ -1,5 +1,6 @@
 """Turning whatever a user passes into a source, or into a clear error."""
 
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from semiaxis._backend import HOST, Array, backend_of, find_backend, is_array
+from semiaxis._backend import HOST, Array, backend_of, find_backend, is_array, share_memory
 from semiaxis._backend.precision import type_name
 from semiaxis._data.frame import FrameSource, as_frame, is_frame, is_real, require_unique
 from semiaxis._data.sliced import ArraySource, StoredSource
@@ -32,6 +33,7 @@ def as_source(
     device: Any = None,
     argument: str = "X",
     differentiable: bool = False,
+    partial: bool = False,
 ) -> Source:
     """View a matrix of numbers as a source, without copying it.
 
@@ -47,6 +49,8 @@ def as_source(
         What error messages call `data`.
     differentiable
         Keep the record of gradients. Kernels must then do without float64 if the device has none.
+    partial
+        The rows are some of many, so all their weights may be zero.
     """
     source = _choose_source(data, argument).replace(argument=argument)
     if source.n_columns == 0:
@@ -62,11 +66,20 @@ def as_source(
     if device is not None:
         source.backend = find_backend(device, like=source.home).worker
     if sample_weight is not None:
-        source.weights = as_weights(sample_weight, source.n_rows, "sample_weight", "row")
+        if not source.by_columns and source.in_parts:
+            raise ValueError(
+                f"sample_weight needs all rows of {argument} at once, not batches. "
+                "Pass each batch with its weights to partial_fit or Moments.of."
+            )
+        source.weights = as_weights(
+            sample_weight, source.n_rows, "sample_weight", "row", partial=partial
+        )
     return source
 
 
-def as_weights(weights: Any, length: int, argument: str, line: str) -> Array:
+def as_weights(
+    weights: Any, length: int, argument: str, line: str, *, partial: bool = False
+) -> Array:
     """Check one weight for each row or column, and return them on the host in float64."""
     values = _as_numbers(HOST.adopt(weights) if is_array(weights) else weights, argument)
     values = np.full(length, values) if values.ndim == 0 else values
@@ -81,19 +94,40 @@ def as_weights(weights: Any, length: int, argument: str, line: str) -> Array:
             f"{argument} must be finite and not negative, but is {values[bad[0]]} "
             f"for {line} {bad[0]}."
         )
-    if length and not values.any():
+    if length and not (partial or values.any()):
         raise ValueError(f"{argument} is zero for every {line}. At least one must be positive.")
     return values
 
 
-def require_output(out: Any, shape: tuple[int, int]) -> None:
-    """Refuse an array that cannot receive a result of this shape."""
+def require_output(out: Any, source: Source, n_columns: int) -> None:
+    """Refuse an array that cannot receive `n_columns` results for each row of a source."""
+    if not source.by_columns:
+        raise ValueError("out= needs all rows of X at once, not batches. Use transform_batches.")
+    shape = source.n_rows, n_columns
     if tuple(getattr(out, "shape", ())) != shape:
         raise ValueError(
             f"out must be an array of shape {shape}, not {getattr(out, 'shape', out)!r}."
         )
+    if not hasattr(out, "dtype"):
+        raise TypeError(f"out must be an array, not a {type(out).__name__}. Use set_output.")
     if "float" not in type_name(out.dtype):
         raise TypeError(f"out must have a floating type, but has {out.dtype}.")
+    if isinstance(out, np.ndarray) and not out.flags.writeable:
+        raise ValueError("out is read-only. Open a memory map with the mode 'r+' or 'w+'.")
+    if isinstance(source, ArraySource) and is_array(out) and share_memory(out, source.array):
+        raise ValueError(
+            "out shares memory with X, so scores could replace rows that are still to be read. "
+            "Pass an array of its own."
+        )
+
+
+def require_batches(batches: Any) -> None:
+    """Refuse one table where an iterable of them is expected."""
+    if _is_table(batches):
+        raise TypeError(
+            f"batches must be an iterable of arrays, but is one {type(batches).__name__}. "
+            "Pass it to transform, with out= if the scores belong on disk."
+        )
 
 
 def _choose_source(data: Any, argument: str) -> Source:
@@ -117,6 +151,11 @@ def _choose_source(data: Any, argument: str) -> Source:
         from semiaxis._data.batches import BatchSource
 
         return BatchSource(data, as_source)
+    if isinstance(data, str | os.PathLike):
+        raise TypeError(
+            f"{argument} must hold numbers, but is the path or text {os.fspath(data)!r:.80}. "
+            "Open the file first, as with numpy.load(path, mmap_mode='r')."
+        )
     return ArraySource(_as_matrix(data, argument))
 
 

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from functools import reduce
 from typing import Any, TypeVar
 
@@ -62,14 +62,10 @@ class SlicedSource(Source):
         if len(cuts) == 1:
             return kernel(self._block(cuts[0], by, weights))
 
-        def read(cut: slice) -> Block:
+        def run(cut: slice, values: Array | None = None) -> T:
             with self.backend.active():
-                return self._block(cut, by, weights)
-
-        def run(block: Block) -> T:
-            with self.backend.active():
-                result = kernel(block)
-            advance(block.values.shape[by == "columns"])
+                result = kernel(self._block(cut, by, weights, values))
+            advance(cut.stop - cut.start)
             return result
 
         with (
@@ -77,9 +73,12 @@ class SlicedSource(Source):
             self._cores(cuts, by, result_bytes) as threads,
         ):
             if threads > 1:
-                return fold_on_threads(lambda cut: run(read(cut)), merge, cuts, threads)
-            with (read_ahead if self.slow_reads else nullcontext)(map(read, cuts)) as blocks:
-                return reduce(merge, map(run, blocks))
+                return fold_on_threads(run, merge, cuts, threads)
+            if not self.slow_reads:
+                return reduce(merge, map(run, cuts))
+            # The reader only reads. Its uploads would go on a stream that the work does not await.
+            with read_ahead(self.read(*_rectangle(cut, by)) for cut in cuts) as blocks:
+                return reduce(merge, map(run, cuts, blocks))
 
     def cores(self, **options: Any) -> AbstractContextManager[int]:
         by = options["by"]
@@ -123,27 +122,15 @@ class SlicedSource(Source):
             return self.home.adopt(result)
 
         target = self._allocate(shape, width) if out is None else out
-        place = backend_of(target) if is_array(target) else HOST
 
         def write(block: Block) -> Array:
-            result = kernel(block)
-            rows = slice(block.start, block.start + result.shape[0])
-            stored = place.xp.astype(place.adopt(result), target.dtype, copy=False)
-            target[rows, :] = stored
-            return place.xp.all(place.xp.isfinite(stored)) if finite else True
+            return store(target, block.start, kernel(block), finite=finite)
 
         # A store with chunks, such as Zarr, loses writes that come from two threads at once.
         alone = 0 if is_array(target) else _THREAD_MEMORY
         if not self.reduce(write, lambda a, b: a & b, at_least=at_least, result_bytes=alone):
             self.refuse_result(type_name(target.dtype))
         return self.home.adopt(target) if out is None else out
-
-    def refuse_result(self, dtype: str) -> None:
-        """Explain a result that is not finite."""
-        self.require_finite()
-        raise ValueError(
-            f"{self.argument} has values so large that the result overflows {dtype}. Rescale them."
-        )
 
     def _allocate(self, shape: tuple[int, int], width: Width) -> Array:
         place = HOST if self.home.worker is HOST and self.backend is not self.home else self.home
@@ -152,10 +139,10 @@ class SlicedSource(Source):
         place.require_room(size, f"A result of shape {shape}", way_out)
         return place.xp.empty(shape, dtype=place.dtype(width), device=place.device)
 
-    def _block(self, cut: slice, by: Axis, weights: Array | None) -> Block:
-        rows, columns = (cut, ALL) if by == "rows" else (ALL, cut)
-        weights = None if weights is None else weights[rows]
-        return self._as_block(self.read(rows, columns), weights, cut.start)
+    def _block(self, cut: slice, by: Axis, weights: Array | None, values: Array = None) -> Block:
+        rows, columns = _rectangle(cut, by)
+        values = self.read(rows, columns) if values is None else values
+        return self._as_block(values, None if weights is None else weights[rows], cut.start)
 
     def _as_block(self, values: Array, weights: Array | None, start: int) -> Block:
         return Block(self.backend.adopt(values), self.backend, weights, start)
@@ -173,6 +160,18 @@ class SlicedSource(Source):
             return np.arange(size) * self.n_rows // max(size, 1)
         running = np.cumsum(self.weights)
         return np.unique(np.searchsorted(running, (np.arange(size) + 0.5) * (running[-1] / size)))
+
+
+def store(target: Any, start: int, rows: Array, *, finite: bool) -> Array:
+    """Write rows of any library into `target`. With `finite`, tell whether they are so there."""
+    place = backend_of(target) if is_array(target) else HOST
+    stored = place.xp.astype(place.adopt(rows), target.dtype, copy=False)
+    target[start : start + rows.shape[0], :] = stored
+    return place.xp.all(place.xp.isfinite(stored)) if finite else True
+
+
+def _rectangle(cut: slice, by: Axis) -> tuple[slice, slice]:
+    return (cut, ALL) if by == "rows" else (ALL, cut)
 
 
 def _even_step(length: int, step: int) -> int:

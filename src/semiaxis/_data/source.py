@@ -171,6 +171,13 @@ class Source(ABC):
                 f"{self.argument} has missing values (NaN) in {missing}. {self.missing_advice}"
             )
 
+    def refuse_result(self, dtype: str) -> None:
+        """Explain a result that is not finite."""
+        self.require_finite()
+        raise ValueError(
+            f"{self.argument} has values so large that the result overflows {dtype}. Rescale them."
+        )
+
     def name_columns(self, flags: Array) -> str:
         """List the columns whose flag is not zero for a message, or give "" if there are none."""
         labels = [self.labels[j] for j in np.flatnonzero(HOST.adopt(flags)).tolist()]

@@ -26,13 +26,18 @@ class SparseBlock(Block):
 
     def shifted(self, anchor: Array | None, width: Width) -> Self:
         short = width == "float32" and self.backend is HOST and _longest_sum(self.values) <= _CHAIN
-        values = self.values.astype(width if short else "float64", copy=False)
+        values, dtype = self.values, width if short else "float64"
+        if self.backend is HOST:
+            values = values.astype(dtype, copy=False)
+        elif values.dtype != dtype:  # Early releases of CuPy 14 take no `copy`.
+            values = values.astype(dtype)
         if anchor is None:
             return self._holding(values)
         # The anchor is zero but for the columns that are over half full, so little is filled in.
-        csr = self.backend.sparse().csr_matrix
-        ones = csr(self.backend.ones((values.shape[0], 1), values.dtype.name))
-        return self._holding(values - ones @ csr(anchor[None, :].astype(values.dtype)))
+        xp, n, csr = self.backend.xp, values.shape[0], self.backend.sparse().csr_matrix
+        [columns] = xp.nonzero(anchor)
+        cells, starts = xp.tile(anchor[columns].astype(dtype), n), xp.arange(n + 1) * len(columns)
+        return self._holding(values - csr((cells, xp.tile(columns, n), starts), shape=values.shape))
 
     def sums(self) -> Array:
         return self.values.T @ self._weights()
@@ -79,11 +84,13 @@ class SparseSource(SlicedSource):
         super().__init__(n_rows, n_columns, Precision.of(matrix.dtype), home)
         self._storage: Backend = home if home.sparse() else HOST
         values, columns, starts = (self._storage.adopt(part) for part in parts)
-        if self.precision.width == "float32":  # Sparse kernels have no half types.
-            values = self._storage.cast(values, "float32")
-        self._matrix = self._storage.sparse().csr_matrix(
-            (values, columns, starts), shape=(n_rows, n_columns)
-        )
+        # Sparse kernels have no half types, and on a GPU they have only floats.
+        if self.precision.width == "float32" or self._storage is not HOST:
+            values = self._storage.cast(values, self.precision.width)
+        with self._storage.active():
+            self._matrix = self._storage.sparse().csr_matrix(
+                (values, columns, starts), shape=(n_rows, n_columns)
+            )
         self.stored_share = self._matrix.nnz / max(n_rows * n_columns, 1)
         self._starts = HOST.adopt(self._matrix.indptr)
         self._compressed = False

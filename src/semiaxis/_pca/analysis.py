@@ -11,15 +11,17 @@ from typing import Any, Self
 from semiaxis._backend import Array, find_backend, is_array
 from semiaxis._data.batches import rows_of
 from semiaxis._data.features import remember_columns, require_fitted_columns
-from semiaxis._data.inputs import as_source, open_source, require_output
+from semiaxis._data.inputs import as_source, open_source, require_batches, require_output
+from semiaxis._data.labels import require_same_names
 from semiaxis._data.source import Source
 from semiaxis._pca import fitting, gaussian, projection, saving
-from semiaxis._pca.fitted import Fit, FittedAttribute, fit_of
+from semiaxis._pca.fitted import Fit, FittedAttribute, fit_of, model_of
 from semiaxis._pca.model import Model
 from semiaxis._pca.options import MISSING, as_request, require_one_of
 from semiaxis._pca.reading import ReadingMixin
 from semiaxis._pca.running import Running
 from semiaxis._stats.moments import Moments
+from semiaxis._stats.numeric import require_rereadable
 
 
 class Analysis(ReadingMixin):
@@ -81,7 +83,7 @@ class Analysis(ReadingMixin):
         """
         if self.missing == "iterative":
             way_out = "Pass a list of batches, or missing='drop' or 'mean'."
-            fitting.require_second_pass(X, "missing='iterative'", way_out)
+            require_rereadable(X, "missing='iterative' reads X more than once", way_out)
         with open_source(X, sample_weight=sample_weight, device=self.device) as source:
             fit = fitting.fit_rows(source, as_request(self, source.n_columns, source.names))
         return self._become(fit, source.n_columns)
@@ -93,10 +95,12 @@ class Analysis(ReadingMixin):
         """
         earlier = vars(self).get("_fit")
         fitting.require_growable(earlier, self.missing)
-        with open_source(X, sample_weight=sample_weight, device=self.device) as source:
+        with open_source(
+            X, sample_weight=sample_weight, device=self.device, partial=True
+        ) as source:
             names = source.names if earlier is None else earlier.request.names
             if earlier is not None:
-                require_fitted_columns(self, source.n_columns, source.names)
+                self._require_columns(source)
                 if source.by_columns and source.n_rows == 0:
                     return self
             fit = fitting.add_rows(earlier, source, as_request(self, source.n_columns, names))
@@ -105,7 +109,7 @@ class Analysis(ReadingMixin):
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
         """Fit to X, and return its scores."""
         way_out = "Call fit, and then transform_batches on a fresh iterator."
-        fitting.require_second_pass(X, "fit_transform", way_out)
+        require_rereadable(X, "fit_transform reads X more than once", way_out)
         X = X if is_array(X) else as_source(X)  # A frame or a list is converted only once.
         return self.fit(X, sample_weight=sample_weight)._scores(X)
 
@@ -129,7 +133,8 @@ class Analysis(ReadingMixin):
         ----------
         X : any input of `fit`, of shape (n, p)
         out : array of shape (n, k), optional
-            Receives the scores. It may be on disk, and of a narrower floating type.
+            Receives the scores. It may be on disk and of a narrower floating type, but not part
+            of X.
 
         Returns
         -------
@@ -140,6 +145,7 @@ class Analysis(ReadingMixin):
     def transform_batches(self, batches: Iterable[Any]) -> Iterator[Array]:
         """Yield the scores of each batch in turn. A batch such as ``(X, y)`` has X first."""
         fit_of(self)
+        require_batches(batches)
         return (
             self._scores(rows_of(batch), argument=f"Batch {number}")
             for number, batch in enumerate(batches)
@@ -240,7 +246,7 @@ class Analysis(ReadingMixin):
 
     @property
     def _model(self) -> Model:
-        return fit_of(self).model
+        return model_of(self)
 
     def _become(self, fit: Fit, n_columns: int) -> Self:
         """Take on a new state. Nothing that can fail comes after this."""
@@ -248,12 +254,23 @@ class Analysis(ReadingMixin):
         remember_columns(self, n_columns, fit.request.names)
         return self
 
+    def _require_columns(self, source: Source) -> None:
+        require_fitted_columns(self, source.n_columns, source.names, source.argument)
+        # scikit-learn remembers only names that are text, but numbered columns can be shuffled too.
+        found, fitted = source.names, self._fit.request.names
+        if found and fitted and found != fitted and set(found) == set(fitted):
+            require_same_names(found, fitted, source.argument)
+
     @contextmanager
-    def _open(self, X: Any, argument: str = "X", *, fill: bool = True) -> Iterator[Source]:
+    def _open(
+        self, X: Any, argument: str = "X", *, fill: bool = True, out: Any = None
+    ) -> Iterator[Source]:
         """Open new rows, which must have the fitted columns."""
         fit_of(self)
         source = as_source(X, device=self.device, argument=argument, differentiable=True)
-        require_fitted_columns(self, source.n_columns, source.names, argument)
+        self._require_columns(source)
+        if out is not None:
+            require_output(out, source, self.n_components_)
         source.missing_advice = fitting.MISSING_ADVICE
         with source.backend.active():
             if self.missing != "raise":
@@ -262,7 +279,5 @@ class Analysis(ReadingMixin):
             yield source
 
     def _scores(self, X: Any, *, out: Any = None, argument: str = "X") -> Array:
-        with self._open(X, argument) as source:
-            if out is not None:
-                require_output(out, (source.n_rows, self.n_components_))
+        with self._open(X, argument, out=out) as source:
             return projection.scores(self._model, source, whiten=self.whiten, out=out)

@@ -20,12 +20,12 @@ from semiaxis._data.features import remember_columns, require_fitted_columns
 from semiaxis._data.inputs import as_source, open_source
 from semiaxis._data.schedule import split
 from semiaxis._data.source import Source
-from semiaxis._pca.fitting import require_second_pass
 from semiaxis._pca.model import Model
 from semiaxis._pca.polyline import Polyline, blend
 from semiaxis._pca.request import Request
 from semiaxis._pca.solvers.choice import solve
 from semiaxis._stats.marginals import Mean
+from semiaxis._stats.numeric import require_rereadable
 
 _VERTICES = 100
 
@@ -75,7 +75,9 @@ class PrincipalCurve(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the curve. X is any input of `PCA.fit` that can be read more than once."""
         self._check_options()
-        require_second_pass(X, "PrincipalCurve", "Pass a list of the batches.")
+        require_rereadable(
+            X, "PrincipalCurve reads X more than once", "Pass a list of the batches."
+        )
         with open_source(X, sample_weight=sample_weight, device=self.device) as source:
             spectrum = solve(source, Request(1))
             model = Model.of(spectrum, Request(1), source.home)

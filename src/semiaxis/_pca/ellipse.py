@@ -41,7 +41,7 @@ class Ellipse:
         backend, angles = backend_of(self.center), np.linspace(0, 2 * np.pi, n_points)
         circle = np.column_stack([np.cos(angles), np.sin(angles)])
         axes = HOST.adopt(self.semi_axes)[:, None] * HOST.adopt(self.directions)
-        return backend.adopt((circle @ axes).astype(axes.dtype)) + self.center
+        return backend.adopt((circle @ axes + HOST.adopt(self.center)).astype(axes.dtype))
 
 
 def ellipse_of(model: Model, n_std: Any, coverage: Any, components: Any) -> Ellipse:
@@ -50,7 +50,7 @@ def ellipse_of(model: Model, n_std: Any, coverage: Any, components: Any) -> Elli
     n_std, coverage = _size(n_std, coverage, len(chosen))
     directions = HOST.adopt(model.components, "float64")[chosen]
     lengths = np.sqrt(model.host_variances[chosen])
-    if model.multipliers is not None:
+    if model.multipliers() is not None:
         # Undoing the scaling skews the axes, so the ellipse in the data's units has others.
         skewed = lengths[:, None] * directions * inverse_or_zero(model.host_multipliers)
         lengths, directions = HOST.svd(skewed)

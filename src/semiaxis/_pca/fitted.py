@@ -1,7 +1,6 @@
 """An estimator's fitted state, which `partial_fit` leaves unsolved until it is read."""
 
 import threading
-from dataclasses import replace
 from typing import Any
 
 from semiaxis._pca.model import Model
@@ -51,10 +50,25 @@ class Fit:
 def fit_of(estimator: Any) -> Fit:
     """Get an estimator's fitted state."""
     if "_fit" not in vars(estimator):
-        from sklearn.exceptions import NotFittedError
-
-        raise NotFittedError(f"This {type(estimator).__name__} is not fitted yet. Call fit first.")
+        raise _not_fitted(f"This {type(estimator).__name__} is not fitted yet. Call fit first.")
     return estimator._fit
+
+
+def model_of(estimator: Any) -> Model:
+    """Get an estimator's model. Too few rows so far must not break `hasattr`, or a notebook."""
+    fit = fit_of(estimator)
+    try:
+        return fit.model
+    except MemoryError:
+        raise
+    except ValueError as error:
+        raise _not_fitted(str(error)) from None
+
+
+def _not_fitted(message: str) -> Exception:
+    from sklearn.exceptions import NotFittedError
+
+    return NotFittedError(message)
 
 
 class FittedAttribute:
@@ -67,10 +81,10 @@ class FittedAttribute:
         self._field = field
 
     def __get__(self, estimator: Any, owner: type | None = None) -> Any:
-        return self if estimator is None else getattr(fit_of(estimator).model, self._field)
+        return self if estimator is None else getattr(model_of(estimator), self._field)
 
     def __set__(self, estimator: Any, value: Any) -> None:
         fit = fit_of(estimator)
         if self._field not in Model.__dataclass_fields__:
             raise AttributeError(f"{self._field} follows from the fit. Use truncate, or fit again.")
-        estimator._fit = fit.with_model(replace(fit.model, **{self._field: value}))
+        estimator._fit = fit.with_model(fit.model.assigned(self._field, value))

@@ -1,8 +1,5 @@
 """From a source to a fitted state, under each choice for missing cells."""
 
-from collections.abc import Iterator
-from typing import Any
-
 from semiaxis._data.gaps import NO_GAPS, Survey, Tally, complete_or_survey
 from semiaxis._data.source import Source
 from semiaxis._pca import iterative
@@ -72,14 +69,6 @@ def require_growable(fit: Fit | None, missing: str) -> None:
         raise ValueError(
             f"missing={missing!r} differs from the {fit.request.missing!r} that earlier rows were "
             "read with. Set it back, or start a new model."
-        )
-
-
-def require_second_pass(X: Any, job: str, way_out: str) -> None:
-    """Refuse an iterator, before it loses its first batch."""
-    if isinstance(X, Iterator):
-        raise ValueError(
-            f"{job} reads X more than once, but an iterator can be read once. {way_out}"
         )
 
 

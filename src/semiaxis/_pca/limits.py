@@ -118,7 +118,7 @@ def _left_out(fit: Fit, k: int) -> Array | None:
     with moments.backend.active():
         multipliers = Columns.of(moments.marginals, fit.request).multipliers
         matrix = moments.scatter() * multipliers * multipliers[:, None]
-        return np.abs(HOST.adopt(moments.backend.xp.linalg.eigvalsh(matrix))[::-1][k:])
+        return np.abs(moments.backend.eigenvalues(matrix)[::-1][k:])
 
 
 def _rounding(model: Model, k: int) -> float:

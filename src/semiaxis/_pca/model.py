@@ -109,17 +109,19 @@ class Model:
         others = min(max(self.n_rows, self.count), self.n_columns) - self.n_components
         return self.rest / others if others > 0 else 0.0
 
-    @property
-    def deviations(self) -> Array:
-        """The standard deviation of each score. Unlike the variance, it cannot underflow."""
-        return self.singular_values / (self.count - 1) ** 0.5
+    # These two move first and then compute, since the model's own device may not be the current.
 
-    @property
-    def multipliers(self) -> Array | None:
-        """What each centred column is multiplied by, if by anything."""
+    def deviations(self, backend: Backend = HOST, width: Width = "float64") -> Array:
+        """Compute each score's standard deviation. Unlike the variance, it cannot underflow."""
+        return backend.adopt(self.singular_values, width) / (self.count - 1) ** 0.5
+
+    def multipliers(self, backend: Backend = HOST, width: Width = "float64") -> Array | None:
+        """Compute what each centred column is multiplied by, if by anything."""
+        given = self.variable_weights
+        weights = None if given is None else backend.adopt(given, width)
         if self.scale is None:
-            return self.variable_weights
-        return (1 if self.variable_weights is None else self.variable_weights) / self.scale
+            return weights
+        return (1 if weights is None else weights) / backend.adopt(self.scale, width)
 
     @property
     def host_mean(self) -> Array:
@@ -129,13 +131,13 @@ class Model:
     @property
     def host_variances(self) -> Array:
         """The variances, on the host, in float64."""
-        return HOST.adopt(self.deviations, "float64") ** 2
+        return self.deviations() ** 2
 
     @property
     def host_multipliers(self) -> Array:
         """A multiplier for every column, on the host, in float64."""
-        given = self.multipliers
-        return np.ones(self.n_columns) if given is None else HOST.adopt(given, "float64")
+        given = self.multipliers()
+        return np.ones(self.n_columns) if given is None else given
 
     @property
     def rest_seen(self) -> float:
@@ -149,14 +151,25 @@ class Model:
     def truncated(self, k: int) -> "Model":
         """Keep copies of the first `k` components."""
         xp, dropped = self.backend.xp, self.host_variances[k:]
-        cut = {
-            name: xp.asarray(getattr(self, name)[:k, ...], copy=True)
-            for name in ("components", "variances", "shares", "singular_values")
-        }
+        with self.backend.active():
+            cut = {
+                name: xp.asarray(getattr(self, name)[:k, ...], copy=True)
+                for name in ("components", "variances", "shares", "singular_values")
+            }
         rest, powers = self.rest + float(dropped.sum()), np.array([2, 3])
         shape = self.cautious_rest_shape() * (self.rest / (rest or 1.0)) ** powers
         shape += np.sum((dropped[:, None] / (rest or 1.0)) ** powers, axis=0)
         return replace(self, **cut, rest=rest, rest_shape=shape if self.spectrum is None else None)
+
+    def assigned(self, field: str, value: Array) -> "Model":
+        """Replace one field, and those that `transform` would read beside it or in its place."""
+        changes = {field: value}
+        with self.backend.active():
+            if field == "mean":
+                changes |= {"remainder": 0 * self.remainder, "small_mean": False}
+            elif field == "variances":
+                changes["singular_values"] = value**0.5 * (self.count - 1) ** 0.5
+        return replace(self, **changes)
 
     def cautious_rest_shape(self) -> Array:
         """Give `rest_shape`, or else the most uneven: each variance as large as the last kept."""

@@ -8,10 +8,10 @@ from typing import Any
 from semiaxis._backend import Array, backend_of
 from semiaxis._data.inputs import open_source
 from semiaxis._pca.distances import measure
-from semiaxis._pca.fitting import require_second_pass
 from semiaxis._pca.model import Model, with_fixed_signs
 from semiaxis._pca.request import Request
 from semiaxis._pca.solvers.choice import solve
+from semiaxis._stats.numeric import require_rereadable
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +86,7 @@ def orthogonal_fit(
     >>> line.normal.round(3), line.distances.round(3)
     (array([ 0.707, -0.707]), array([0.   , 0.707, 0.707, 0.   ]))
     """
-    require_second_pass(X, "orthogonal_fit", "Pass a list of the batches.")
+    require_rereadable(X, "orthogonal_fit reads X more than once", "Pass a list of the batches.")
     with open_source(X, sample_weight=sample_weight, device=device) as source:
         p = source.n_columns
         if isinstance(dim, bool) or not (isinstance(dim, Integral) and 1 <= dim < p):

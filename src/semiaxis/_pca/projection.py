@@ -50,7 +50,7 @@ def scorer(model: Model, source: Source, *, whiten: bool) -> Callable[[Block], A
     centring = Centring.of(model, backend, width, shift=not spared)
     directions = _directions(model, backend, width)
     offset = directions @ centring.remainder
-    gains = inverse_or_zero(backend.adopt(model.deviations, width)) if whiten else None
+    gains = inverse_or_zero(model.deviations(backend, width)) if whiten else None
 
     def kernel(block: Block) -> Array:
         result = block.shifted(centring.anchor, width).project(directions)
@@ -65,9 +65,9 @@ def reconstruct(model: Model, source: Source, *, whiten: bool) -> Array:
     backend, width, result_width = source.backend, working_width(source), source.precision.width
     centring, matrix = Centring.of(model, backend, width), backend.adopt(model.components, width)
     if whiten:
-        matrix = matrix * backend.adopt(model.deviations, width)[:, None]
-    if model.multipliers is not None:
-        matrix = matrix * inverse_or_zero(backend.adopt(model.multipliers, width))
+        matrix = matrix * model.deviations(backend, width)[:, None]
+    if (multipliers := model.multipliers(backend, width)) is not None:
+        matrix = matrix * inverse_or_zero(multipliers)
 
     def kernel(block: Block) -> Array:
         rows = block.dense(width) @ matrix
@@ -80,10 +80,7 @@ def reconstruct(model: Model, source: Source, *, whiten: bool) -> Array:
 
 def affine_form(model: Model, *, whiten: bool) -> tuple[Array, Array]:
     """Compute `center` and `matrix` such that the scores are ``(X - center) @ matrix``."""
-    directions, deviations = (
-        _directions(model, HOST, "float64"),
-        HOST.adopt(model.deviations, "float64"),
-    )
+    directions, deviations = _directions(model, HOST, "float64"), model.deviations()
     mean, remainder = (HOST.adopt(x, "float64") for x in (model.mean, model.remainder))
     drift = np.abs(directions @ remainder)[deviations > 0]
     narrow_will_do = (drift <= SINGLE.tolerance * deviations[deviations > 0]).all()
@@ -100,5 +97,6 @@ def inverse_or_zero(x: Array) -> Array:
 
 
 def _directions(model: Model, backend: Backend, width: Width) -> Array:
-    components, multipliers = backend.adopt(model.components, width), model.multipliers
-    return components if multipliers is None else components * backend.adopt(multipliers, width)
+    components = backend.adopt(model.components, width)
+    multipliers = model.multipliers(backend, width)
+    return components if multipliers is None else components * multipliers

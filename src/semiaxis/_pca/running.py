@@ -21,6 +21,7 @@ NO_COMPLETE_ROWS = (
     "missing='drop' leaves no rows, since each has a missing cell. "
     "Pass missing='mean' or 'iterative', or leave out the emptiest columns."
 )
+_NO_WEIGHT = "sample_weight has been zero for every row so far. At least one must be positive."
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,14 @@ class Running:
     tally: Tally = NO_GAPS
     observed: Observed | None = None
     """What the cells were filled with, on the host. It is None if there are no extra columns."""
+    idle: int = 0
+    """How many rows of weight zero came before there were moments to count them in."""
 
     @classmethod
     def of(cls, source: Source, missing: str) -> "Running":
         """Read each part of a source once."""
+        if source.weights is not None and source.n_rows and not source.weights.any():
+            return cls(None, idle=source.n_rows)
         if missing == "raise":
             return cls(exact_moments(source))
         require_room(source)
@@ -54,7 +59,10 @@ class Running:
     def __add__(self, other: "Running") -> "Running":
         tally = self.tally + other.tally
         if self.moments is None or other.moments is None:
-            return replace(other if self.moments is None else self, tally=tally)
+            kept, idle = other if self.moments is None else self, self.idle + other.idle
+            if kept.moments is None:
+                return Running(None, tally, idle=idle)
+            return Running(kept.moments.with_idle_rows(idle), tally, kept.observed)
         if self.observed is None and other.observed is None:
             return Running(self.moments + other.moments, tally)
         (first, seen), (second, also_seen) = self._marked(), other._marked()
@@ -67,12 +75,13 @@ class Running:
         """Give the moments of the data's own columns."""
         moments = self.moments
         if moments is None:
-            raise ValueError(NO_COMPLETE_ROWS)
+            raise ValueError(NO_COMPLETE_ROWS if self.tally.rows else _NO_WEIGHT)
         if self.observed is None:
             return moments
         require_observed(self.observed, names)
         p = moments.n_columns // 2
-        return _mapped(moments, lambda x: x[..., :p])
+        with moments.backend.active():
+            return _mapped(moments, lambda x: x[..., :p])
 
     def _marked(self) -> tuple[Moments, Observed]:
         moments = self.moments

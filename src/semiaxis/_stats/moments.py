@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from semiaxis._backend import HOST, Array, Backend, Width, backend_of
+from semiaxis._backend import Array, Backend, Width, backend_of
 from semiaxis._data.block import Block
 from semiaxis._data.inputs import open_source
 from semiaxis._data.labels import require_same_names
@@ -64,18 +64,21 @@ class Moments:
     @property
     def mean(self) -> Array:
         """The column means, of shape (p,), in float64."""
-        return self.home.adopt(self.marginals.mean.value)
+        with self.backend.active():
+            return self.home.adopt(self.marginals.mean.value)
 
     @property
     def products(self) -> Array:
         """The sums of products of deviations from the mean, of shape (p, p), in float64."""
-        return self.home.adopt(self.scatter())
+        with self.backend.active():
+            return self.home.adopt(self.scatter())
 
     def covariance(self, *, correction: float = 1) -> Array:
         """Divide the products by ``count - correction``."""
         if self.count <= correction:
             raise ValueError(f"correction={correction} must be below the count, {self.count:g}.")
-        return self.home.adopt(self.scatter() / (self.count - correction))
+        with self.backend.active():
+            return self.home.adopt(self.scatter() / (self.count - correction))
 
     def __add__(self, other: "Moments") -> "Moments":
         if not isinstance(other, Moments):
@@ -131,12 +134,22 @@ class Moments:
         A QR triangle will not do: it passes one row through for each leading constant column.
         """
         backend, rows = self.backend, self.rows
-        if rows is not None:
-            with backend.active():
+        with backend.active():
+            if rows is not None:
                 lengths = backend.xp.sqrt(backend.column_squares(rows))
                 values, vectors = backend.svd(rows / (lengths + backend.cast(lengths == 0)))
                 rows = values[:, None] * vectors * lengths
-        return replace(self, marginals=self.marginals.rebased(), rows=rows)
+            return replace(self, marginals=self.marginals.rebased(), rows=rows)
+
+    def with_idle_rows(self, number: int) -> "Moments":
+        """Count in some rows of weight zero, which were never read."""
+        if number == 0:
+            return self
+        backend, rows, n_rows = self.backend, self.rows, self.marginals.n_rows + number
+        if rows is not None and (lacking := min(n_rows, self.n_columns) - rows.shape[0]) > 0:
+            with backend.active():  # Each row allows one more component, of no variance.
+                rows = backend.xp.concat([rows, backend.zeros((lacking, self.n_columns))])
+        return replace(self, marginals=replace(self.marginals, n_rows=n_rows), rows=rows)
 
     def scatter(self) -> Array:
         """Compute the centred products where the sums are kept. Do not write to the result."""
@@ -170,6 +183,8 @@ def exact_moments(source: Source) -> Moments:
     """Read moments that keep the accuracy promise, reading each part of a source only once."""
     require_room(source)
     moments = source.reduce_parts(_exact_part, operator.add).on(source.backend)
+    if source.by_columns:  # Dask passes over the chunks that have no weight.
+        moments = moments.with_idle_rows(source.n_rows - moments.marginals.n_rows)
     return replace(moments, home=source.home, names=source.names)
 
 
@@ -250,5 +265,4 @@ def _correlations(gram: Array) -> tuple[Array, Array]:
 
 
 def _is_well_conditioned(gram: Array) -> bool:
-    smallest = HOST.adopt(backend_of(gram).xp.linalg.eigvalsh(_correlations(gram)[0]))[0]
-    return bool(smallest > _WELL_CONDITIONED)
+    return bool(backend_of(gram).eigenvalues(_correlations(gram)[0])[0] > _WELL_CONDITIONED)
