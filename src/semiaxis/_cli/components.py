@@ -31,7 +31,6 @@ from semiaxis._pca.analysis import Analysis
 MOST_STREAMED_COLUMNS = 2048
 """Batches are summed into a p x p matrix. Past this, the solvers for whole tables are better."""
 _SHOWN_COMPONENTS = 6
-_BATCHES_AHEAD = 3
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ def transform(path: Path, source: Input, output: Path | None, device: str | None
 def _fit(data: Dataset, names: Sequence[str], **options: Any) -> Analysis:
     if options["missing"] == "iterative" or len(names) > MOST_STREAMED_COLUMNS:
         return Analysis(**options).fit(data.load(names))
-    with read_ahead(data.batches(names), _BATCHES_AHEAD) as batches:
+    with read_ahead(data.batches(names)) as batches:
         model = Analysis(**options)
         first = list(islice(batches, 2))
         return model.fit(first[0] if len(first) == 1 else chain(first, batches))
@@ -143,9 +142,9 @@ def _model_columns(model: Analysis, data: Dataset) -> list[str]:
     if hasattr(model, "feature_names_in_"):
         names = [data.find(name, "the model") for name in model.feature_names_in_]
         data.require_numbers(names)
-    elif len(names := data.variables()) != model.n_features_in_:
+    elif len(names := data.variables()) != (n_columns := model.components_.shape[1]):
         raise ValueError(
-            f"The model has {count(model.n_features_in_, 'column')} with no names, but the input "
+            f"The model has {count(n_columns, 'column')} with no names, but the input "
             f"has {len(names)}.\nChoose as many with --columns, in the model's order."
         )
     return names
@@ -173,7 +172,7 @@ def _write_scores(model: Analysis, data: Dataset, names: list[str], file: Binary
             scores = pl.DataFrame(model.transform(rows), components, orient="row")
             yield scores.insert_column(0, batch[LABEL].alias(title))
 
-    with read_ahead(data.batches(names, labelled=True), _BATCHES_AHEAD) as batches:
+    with read_ahead(data.batches(names, labelled=True)) as batches:
         write_csv(scored(tracked(batches)), file)
     return [f"Estimated the scores of {count(n_incomplete, 'incomplete row')}."] * bool(
         n_incomplete
