@@ -61,6 +61,15 @@ def test_dask_scores_go_into_any_library_and_must_fit_its_type(lib, X):
         pca.transform(lazy * 1e6, out=np.empty((60, 2), "float16"))
 
 
+@pytest.mark.parametrize("frames", ["pandas", "polars"])
+@pytest.mark.parametrize("kind", [sx.PCA, sx.PrincipalCurve])
+def test_set_output_brings_scores_to_the_host(lib, X, kind, frames):
+    library, rows = pytest.importorskip(frames), lib.put(X, "float32")
+    frame = kind(2).set_output(transform=frames).fit_transform(rows)
+    assert isinstance(frame, library.DataFrame)
+    np.testing.assert_allclose(frame.to_numpy(), lib.get(kind(2).fit_transform(rows)), atol=1e-5)
+
+
 def test_mistakes_are_named(X):
     pd = pytest.importorskip("pandas")
     pca, halves = sx.PCA(2).fit(pd.DataFrame(X)), np.split(X, 2)

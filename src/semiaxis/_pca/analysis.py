@@ -111,7 +111,7 @@ class Analysis(ReadingMixin):
         way_out = "Call fit, and then transform_batches on a fresh iterator."
         require_rereadable(X, "fit_transform reads X more than once", way_out)
         X = X if is_array(X) else as_source(X)  # A frame or a list is converted only once.
-        return self.fit(X, sample_weight=sample_weight)._scores(X)
+        return self._for_output(self.fit(X, sample_weight=sample_weight)._scores(X))
 
     @classmethod
     def from_moments(cls, moments: Moments, **options: Any) -> Self:
@@ -140,7 +140,7 @@ class Analysis(ReadingMixin):
         -------
         array of shape (n, k)
         """
-        return self._scores(X, out=out)
+        return self._for_output(self._scores(X, out=out))
 
     def transform_batches(self, batches: Iterable[Any]) -> Iterator[Array]:
         """Yield the scores of each batch in turn. A batch such as ``(X, y)`` has X first."""
@@ -253,6 +253,9 @@ class Analysis(ReadingMixin):
         self._fit = fit
         remember_columns(self, n_columns, fit.request.names)
         return self
+
+    def _for_output(self, scores: Array) -> Array:
+        return scores
 
     def _require_columns(self, source: Source) -> None:
         require_fitted_columns(self, source.n_columns, source.names, source.argument)

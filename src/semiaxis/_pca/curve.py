@@ -18,6 +18,7 @@ from semiaxis._backend import HOST, Array, Backend
 from semiaxis._data.block import Block
 from semiaxis._data.features import remember_columns, require_fitted_columns
 from semiaxis._data.inputs import as_source, open_source
+from semiaxis._data.output import scores_for_output
 from semiaxis._data.schedule import split
 from semiaxis._data.source import Source
 from semiaxis._pca.model import Model
@@ -100,7 +101,8 @@ class PrincipalCurve(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         """
         with self._open(X) as source:
             line = self._line.on(source.backend)
-            return self._map(source, lambda rows: line.lengths(line.nearest(rows)))
+            positions = self._map(source, lambda rows: line.lengths(line.nearest(rows)))
+        return scores_for_output(self, positions)
 
     def distances(self, X: Any) -> Array:
         """Measure each row's distance from the curve, in shape (n,)."""
