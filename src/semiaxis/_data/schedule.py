@@ -1,6 +1,7 @@
 """Running the blocks of one pass: in turn, with reading ahead, or on threads."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -21,14 +22,14 @@ def split(length: int, step: int) -> list[slice]:
 
 
 @contextmanager
-def read_ahead(items: Iterator[T]) -> Iterator[Iterator[T]]:
-    """Yield the same items, none of them None, while another thread fetches the next."""
+def read_ahead(items: Iterator[T], depth: int = 1) -> Iterator[Iterator[T]]:
+    """Yield the same items, none of them None, while another thread fetches the next `depth`."""
     reader = ThreadPoolExecutor(1, "semiaxis-reader")
+    waiting = deque(reader.submit(next, items, None) for _ in range(depth))
 
     def in_order() -> Iterator[T]:
-        waiting = reader.submit(next, items, None)
-        while (item := waiting.result()) is not None:
-            waiting = reader.submit(next, items, None)
+        while (item := waiting.popleft().result()) is not None:
+            waiting.append(reader.submit(next, items, None))
             yield item
 
     try:
