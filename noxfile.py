@@ -25,7 +25,6 @@ nox.options.sessions = [
     "types",
     *(f"tests({name})" for name in ON_THIS_MACHINE),
     "cluster",
-    "package",
 ]
 
 
@@ -72,15 +71,15 @@ def tests(session, backend):
 @nox.session
 def cluster(session):
     """Test on a Dask cluster of two worker processes."""
-    session.install("-e", ".[dask]", "hypothesis", "pytest")
-    session.run("pytest", "-m", "cluster", "tests/data/test_dask.py")
+    session.install("-e", ".[dask]", "hypothesis", "pandas", "pytest")
+    session.run("pytest", "-m", "cluster", "tests/data", "tests/stats")
 
 
 @nox.session(python=["3.11", "3.12", "3.13"])
 def pythons(session):
     """Test on each supported Python."""
     install_for_tests(session)
-    pytest(session, "--backend=numpy")
+    pytest(session, "-m", "not cluster", "--backend=numpy")
 
 
 @nox.session(python="3.11")
@@ -89,7 +88,7 @@ def oldest(session):
     extras = PROJECT["project"]["optional-dependencies"]
     bounds = [*PROJECT["project"]["dependencies"], *extras["cli"], *extras["dask"]]
     install_for_tests(session, *(bound.replace(">=", "==") for bound in bounds))
-    pytest(session, "--backend=numpy")
+    pytest(session, "-m", "not cluster", "--backend=numpy")
 
 
 @nox.session
