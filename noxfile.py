@@ -88,6 +88,7 @@ def oldest(session):
     extras = PROJECT["project"]["optional-dependencies"]
     bounds = [*PROJECT["project"]["dependencies"], *extras["cli"], *extras["dask"]]
     install_for_tests(session, *(bound.replace(">=", "==") for bound in bounds))
+    session.install("pytest<9")  # Later ones object to how old scikit-learn lists its checks.
     pytest(session, "-m", "not cluster", "--backend=numpy")
 
 

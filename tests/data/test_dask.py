@@ -79,7 +79,7 @@ def test_a_cluster_that_loses_a_worker(rng, tmp_path, rows_done):
     distributed = pytest.importorskip("distributed")
     X, flag = drifting(2000, 20, rng), tmp_path / "died"
     lazy = da.from_array(X, (100, 20))
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(host="127.0.0.1", **options) as cluster, cluster.get_client():
         pca = sx.PCA(3).fit(lazy.map_blocks(die_once, str(flag), meta=X[:0]))
         assert flag.exists()

@@ -69,7 +69,7 @@ def test_on_a_cluster(rng):
     distributed, da = pytest.importorskip("distributed"), pytest.importorskip("dask.array")
     X = awkward(40_000, rng)[:, :5]
     lazy = da.from_array(X, (4000, 5))
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(host="127.0.0.1", **options) as cluster, cluster.get_client():
         assert_summary(sx.describe(lazy), X)
         for method in ("pearson", "spearman"):

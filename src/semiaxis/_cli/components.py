@@ -31,6 +31,7 @@ from semiaxis._pca.analysis import Analysis
 MOST_STREAMED_COLUMNS = 2048
 """Batches are summed into a p x p matrix. Past this, the solvers for whole tables are better."""
 _SHOWN_COMPONENTS = 6
+_BATCHES_AHEAD = 3
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def transform(path: Path, source: Input, output: Path | None, device: str | None
 def _fit(data: Dataset, names: Sequence[str], **options: Any) -> Analysis:
     if options["missing"] == "iterative" or len(names) > MOST_STREAMED_COLUMNS:
         return Analysis(**options).fit(data.load(names))
-    with read_ahead(data.batches(names)) as batches:
+    with read_ahead(data.batches(names), _BATCHES_AHEAD) as batches:
         model = Analysis(**options)
         first = list(islice(batches, 2))
         return model.fit(first[0] if len(first) == 1 else chain(first, batches))
@@ -172,7 +173,7 @@ def _write_scores(model: Analysis, data: Dataset, names: list[str], file: Binary
             scores = pl.DataFrame(model.transform(rows), components, orient="row")
             yield scores.insert_column(0, batch[LABEL].alias(title))
 
-    with read_ahead(data.batches(names, labelled=True)) as batches:
+    with read_ahead(data.batches(names, labelled=True), _BATCHES_AHEAD) as batches:
         write_csv(scored(tracked(batches)), file)
     return [f"Estimated the scores of {count(n_incomplete, 'incomplete row')}."] * bool(
         n_incomplete
