@@ -48,7 +48,7 @@ def main():
         output(ROOT, sys.executable, "-m", "build", "--outdir", folder)
         check("wheel", next(folder.glob("*.whl")).as_uri(), folder)
         check("archive", next(folder.glob("*.tar.gz")).as_uri(), folder)
-        check("git", f"git+{ROOT.as_uri()}", folder)
+        check("git", f"git+file://localhost{ROOT.as_posix()}", folder)
 
 
 if __name__ == "__main__":
