@@ -75,6 +75,7 @@ SAME = {
     "total in another language": CLEAN + "合計,16360.1,69.75,1061010\n",
     "total, average, source": CLEAN + "TOTAL:,1,2,3\nAverage,1,2,3\n\nSource: a survey\n",
     "median and maximum": CLEAN + "Median,1234.5,10.5,2500\nMax,12000,41.75,1042000\n",
+    "median alone": CLEAN + "Median,1234.5,10.5,2500\n",
     "average": CLEAN + "Average,3272.02,17.44,212202\n",
     **{
         f"missing as {mark}": CLEAN.replace(",,", f",{mark},")

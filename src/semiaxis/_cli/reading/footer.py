@@ -16,6 +16,7 @@ _OF_GROUP = rf"(?i)^{_WORD}:? | {_WORD}$"
 _STATISTIC = re.compile(
     r"(?i)\W*(average|avg|mean|median|min(imum)?|max(imum)?|count|sd|st(d|andard)\.? ?(dev\w*)?)\W*"
 )
+_NEVER_A_NAME = re.compile(r"(?i)median|imum|dev")
 _ROUNDING = 1e-3
 _LEAST_ROWS_FOR_ONE_SUM = 10
 
@@ -67,10 +68,11 @@ def find_subtotals(labels: pl.Series, *, bare: bool) -> pl.Series:
 
 
 def _listed_statistics(labels: list[str]) -> list[str]:
-    """Find several statistics under other rows. One alone, or one that repeats, may be a name."""
+    """Find statistics under other rows. A lone Max or SD, or one that repeats, may be a name."""
     rows = [row for row, label in enumerate(labels) if _STATISTIC.fullmatch(label)]
     found = [labels[row] for row in rows]
-    together = len(rows) > 1 and rows[0] > 0 and rows[-1] - rows[0] == len(rows) - 1
+    telling = len(rows) > 1 or any(map(_NEVER_A_NAME.search, found))
+    together = telling and rows[0] > 0 and rows[-1] - rows[0] == len(rows) - 1
     return found if together and len(set(found)) == len(found) else []
 
 
