@@ -14,6 +14,7 @@ from semiaxis._data.frame import as_frame, is_frame
 from semiaxis._data.inputs import as_source, open_source
 from semiaxis._data.output import for_output
 from semiaxis._data.sliced import ArraySource
+from semiaxis._stats.numeric import require_rereadable
 
 
 class Selector(SelectorMixin, BaseEstimator):
@@ -35,11 +36,8 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def fit_transform(self, X: Any, y: Any = None, **fit_options: Any) -> Any:
         """Fit, and keep the selected columns of X."""
-        if isinstance(X, Iterator):
-            raise ValueError(
-                "fit_transform reads X twice, but an iterator can be read once. "
-                "Call fit, and then transform on a fresh iterator or on each batch."
-            )
+        way_out = "Call fit, and then transform on a fresh iterator or on each batch."
+        require_rereadable(X, "fit_transform reads X twice", way_out)
         return self.fit(X, y, **fit_options).transform(X)
 
     def inverse_transform(self, X: Any) -> Any:
