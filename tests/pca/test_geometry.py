@@ -67,27 +67,36 @@ def test_the_orthogonal_line_through_the_heads(lib):
     assert_figure([100 * line.explained_share], "heads_pca", "variance_percent")
 
 
-@pytest.mark.parametrize(("p", "dim"), [(2, 1), (3, 1), (3, 2), (5, 4)])
-def test_an_orthogonal_fit_agrees_with_direct_minimisation(lib, width, rng, p, dim):
-    X, repeats = falling(40, p, rng, offset=3).astype(width), rng.integers(1, 4, 40)
+def nearest_graph(X, dim, repeats):
+    """Search the graphs over the first columns for the least cost, and give its distances too."""
+    p = X.shape[1]
 
     def offsets(guess):
-        basis, rows = guess[p:].reshape(p, dim), X - guess[:p]
+        heights, slopes = guess[: p - dim], guess[p - dim :].reshape(dim, p - dim)
+        basis, rows = np.c_[np.eye(dim), slopes].T, X - np.r_[np.zeros(dim), heights]
         return rows - (basis @ np.linalg.lstsq(basis, rows.T)[0]).T
 
     best = least_squares(
         lambda guess: (offsets(guess) * np.sqrt(repeats)[:, None]).ravel(),
-        np.r_[np.full(p, 2.0), rng.standard_normal(p * dim)],
+        np.linalg.lstsq(np.c_[np.ones(len(X)), X[:, :dim]], X[:, dim:])[0].ravel(),
         ftol=1e-14,
         xtol=1e-14,
     )
+    return 2 * best.cost, np.linalg.norm(offsets(best.x), axis=1).tolist()
+
+
+@pytest.mark.parametrize(("p", "dim"), [(2, 1), (3, 1), (3, 2), (5, 4)])
+def test_an_orthogonal_fit_agrees_with_direct_minimisation(lib, width, rng, p, dim):
+    X, repeats = falling(40, p, rng, offset=3).astype(width), rng.integers(1, 4, 40)
+
+    # A search cannot cross a vertical flat, so each column has its turn at the front.
+    cost, expected = min(nearest_graph(np.roll(X, j, axis=1), dim, repeats) for j in range(p))
     fit = sx.orthogonal_fit(lib.put(X), dim, sample_weight=repeats)
-    expected = np.linalg.norm(offsets(best.x), axis=1)
     np.testing.assert_allclose(lib.get(fit.distances), expected, atol=1e-4)
     across = (X - lib.get(fit.center)) @ lib.get(fit.normals).T
     np.testing.assert_allclose(np.linalg.norm(across, axis=1), expected, atol=1e-4)
     total = np.trace(np.cov(X.T, fweights=repeats)) * (repeats.sum() - 1)
-    assert fit.explained_share == pytest.approx(1 - 2 * best.cost / total)
+    assert fit.explained_share == pytest.approx(1 - cost / total)
 
 
 def test_a_bad_orthogonal_fit_is_refused(rng):
