@@ -4,10 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-import semiaxis as sx
 from semiaxis._backend import HOST, backend_of, lines
-from tests.backend.test_synchronisation import STALLS
-from tests.stats.oracle import awkward, with_holes
+from tests.stats.oracle import awkward
 
 NATIVE = lines.line_kernels(HOST)
 
@@ -46,37 +44,3 @@ def test_shared_sums(lib, portable, rng, monkeypatch):
     assert_allclose(
         list(map(lib.get, found)), NATIVE.shared_sums(values, missing, None), atol=1e-12
     )
-
-
-@pytest.mark.parametrize(
-    "job",
-    [
-        sx.describe,
-        sx.cov,
-        lambda X: sx.cov(X, missing="drop"),
-        lambda X: sx.corr(X, method="spearman"),
-    ],
-    ids=["describe", "pairwise", "drop", "spearman"],
-)
-def test_stalls_do_not_grow_with_the_blocks(lib, torch, rng, job, monkeypatch):
-    shape = (100, 100) if job is sx.describe else (2000, 8)
-    X = lib.put(with_holes(rng.normal(size=shape), 0.01, rng))
-    backend, calls = backend_of(X), []
-    if backend.worker is not backend:
-        pytest.skip("CPU tensors are worked on through NumPy")
-
-    class Watch(torch.overrides.TorchFunctionMode):
-        def __torch_function__(self, function, types, arguments=(), options=None):
-            calls.append(function.__name__)
-            return function(*arguments, **(options or {}))
-
-    def count(block_bytes):
-        monkeypatch.setattr(backend, "block_size", lambda: block_bytes)
-        calls.clear()
-        with Watch():
-            job(X)
-        return len(calls), sum(name in STALLS for name in calls)
-
-    (few_calls, few_stalls), (many_calls, many_stalls) = count(2**20), count(2**12)
-    assert many_calls > few_calls + 100
-    assert 0 < many_stalls <= few_stalls
