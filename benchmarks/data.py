@@ -1,10 +1,29 @@
 """Matrices to time on, and reference variances that do not come from semiaxis."""
 
+from importlib import import_module
+
 import numpy as np
 import scipy.linalg
 
+from semiaxis._backend import HOST, is_array
+
 FACTORS = 256
 _CHUNK_CELLS = 2**24
+
+
+def _columns(X):
+    return {f"x{j}": column.copy() for j, column in enumerate(X.T)}
+
+
+INTERFACES = {
+    "C": np.ascontiguousarray,
+    "F": np.asfortranarray,
+    "torch": lambda X: import_module("torch").from_numpy(np.ascontiguousarray(X)),
+    "pandas": lambda X: import_module("pandas").DataFrame(_columns(X), copy=False),
+    "polars": lambda X: import_module("polars").DataFrame(_columns(X)),
+    "pipeline": np.ascontiguousarray,
+}
+"""How each interface holds a NumPy array's values. A frame has each column apart."""
 
 
 def factor_data(n, p, setting, dtype=None, seed=0):
@@ -83,7 +102,6 @@ def reference_variances(X, setting, count, scale=False):
 
 def variance_error(expected):
     """Make the function that measures the largest relative error of some leading variances."""
-    from semiaxis._backend import HOST
 
     def error(found):
         found = HOST.adopt(found)
@@ -91,6 +109,21 @@ def variance_error(expected):
         return np.max(np.abs(found[:size] / expected[:size] - 1))
 
     return error
+
+
+def cell_error(expected):
+    """Make the function that measures a result's leading cells, relative to the largest."""
+
+    def error(found):
+        cells = as_numbers(found)[tuple(map(slice, expected.shape))]
+        return np.abs(cells - expected).max() / np.abs(expected).max()
+
+    return error
+
+
+def as_numbers(result):
+    """Read an array of any library, a frame or a table."""
+    return HOST.adopt(result) if is_array(result) else np.asarray(result)
 
 
 def _sampler(setting, dtype, seed):

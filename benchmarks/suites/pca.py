@@ -73,7 +73,7 @@ def peers(X, k):
 
         found["scikit-learn-intelex"] = variances(IntelPCA)
     if k >= 1 and installed("faiss") and min(n, p) <= 3000:
-        found["faiss"] = lambda: _faiss(X, k)
+        found["faiss"] = lambda: by_faiss(X, k)
     if k >= 1 and installed("torch"):
         import torch
 
@@ -87,13 +87,16 @@ def peers(X, k):
     return found
 
 
-def _faiss(X, k):
+def by_faiss(X, k, apply=False):
+    """Find the variances with faiss. With `apply`, also score the rows."""
     import faiss
 
     n, p = X.shape
     matrix = faiss.PCAMatrix(p, k)
     matrix.max_points_per_d = n  # Otherwise it fits on a sample.
     matrix.train(X)
+    if apply:
+        matrix.apply(X)
     return faiss.vector_to_array(matrix.eigenvalues)[:k].astype(float) / (n - 1)
 
 

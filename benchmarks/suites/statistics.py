@@ -1,13 +1,10 @@
 """Summaries and correlations of float64 tables."""
 
-from importlib import import_module
-
 import numpy as np
 
 import semiaxis as sx
-from benchmarks.data import factor_data
+from benchmarks.data import INTERFACES, cell_error, factor_data
 from benchmarks.harness import Workload, installed
-from semiaxis._backend import HOST
 
 STATISTICS = ("mean", "median", "min", "max", "std")
 SMALL = (1_000, 20)
@@ -35,25 +32,25 @@ def workloads(setting):
 def describe_array(X, setting):
     """Time the summary of an array in C order."""
     host = setting.place.to_numpy(X)
-    peers = {"NumPy": lambda: _numpy_summary(host)}
-    return lambda: _summary(X), peers, _error(_numpy_summary(host[:, :_CHECKED_COLUMNS]))
+    peers = {"NumPy": lambda: numpy_summary(host)}
+    return lambda: _summary(X), peers, cell_error(numpy_summary(host[:, :_CHECKED_COLUMNS]))
 
 
 def describe_frame(X, setting, libraries=("polars", "pandas")):
     """Time the summary of the first library's frame. Each peer is given its own kind."""
     host = setting.place.to_numpy(X)
-    frames = {name: _frame(host, name) for name in libraries if installed(name)}
-    summaries = {"polars": _polars_summary, "pandas": _pandas_summary}
+    frames = {name: INTERFACES[name](host) for name in libraries if installed(name)}
+    summaries = {"polars": polars_summary, "pandas": pandas_summary}
     peers = {name: lambda name=name: summaries[name](frames[name]) for name in frames}
     ours = next(iter(frames.values())) if frames and X is host else _columns(X, setting.place.xp)
-    return lambda: _summary(ours), peers, _error(_numpy_summary(host[:, :_CHECKED_COLUMNS]))
+    return lambda: _summary(ours), peers, cell_error(numpy_summary(host[:, :_CHECKED_COLUMNS]))
 
 
 def corr_array(X, setting):
     """Time Pearson's correlation of complete data, with the default options."""
     host = setting.place.to_numpy(X)
     peers = {"numpy.corrcoef": lambda: np.corrcoef(host, rowvar=False)}
-    error = _error(np.corrcoef(host[:, :_CHECKED_COLUMNS], rowvar=False))
+    error = cell_error(np.corrcoef(host[:, :_CHECKED_COLUMNS], rowvar=False))
     return lambda: sx.corr(X), peers, error, {"bare X.T @ X": lambda: host.T @ host}
 
 
@@ -64,14 +61,10 @@ def corr_frame(X, setting, holes=0.0, method="pearson"):
     ours = setting.place.adopt(host)
     if not installed("pandas"):
         return lambda: sx.corr(ours, method=method), {}
-    frame = _frame(host, "pandas")
+    frame = INTERFACES["pandas"](host).copy()
     ours = frame if ours is host else ours
-    error = _error(frame.iloc[:, :_CHECKED_COLUMNS].corr(method).to_numpy())
+    error = cell_error(frame.iloc[:, :_CHECKED_COLUMNS].corr(method).to_numpy())
     return lambda: sx.corr(ours, method=method), {"pandas": lambda: frame.corr(method)}, error
-
-
-def _frame(host, library):
-    return import_module(library).DataFrame(_columns(host, np))
 
 
 def _columns(X, xp):
@@ -82,28 +75,20 @@ def _summary(data):
     return sx.describe(data).values[:, : len(STATISTICS)]
 
 
-def _numpy_summary(X):
+def numpy_summary(X):
+    """Summarise an array with NumPy."""
     places = X.mean(axis=0), np.median(X, axis=0), X.min(axis=0), X.max(axis=0)
     return np.column_stack([*places, X.std(axis=0, ddof=1)])
 
 
-def _pandas_summary(frame):
+def pandas_summary(frame):
+    """Summarise a frame with pandas."""
     return np.column_stack([getattr(frame, name)() for name in STATISTICS])
 
 
-def _polars_summary(frame):
+def polars_summary(frame):
+    """Summarise a frame with Polars, in one query."""
     import polars as pl
 
     wanted = (getattr(pl.all(), name)().name.suffix(f" {name}") for name in STATISTICS)
     return np.reshape(frame.select(*wanted).row(0), (len(STATISTICS), -1)).T
-
-
-def _error(expected):
-    """Make the function that measures the largest difference in a result's leading cells."""
-    rows, columns = expected.shape
-
-    def error(found):
-        cells = HOST.adopt(found.values if hasattr(found, "columns") else found)
-        return np.abs(cells[:rows, :columns] - expected).max()
-
-    return error
