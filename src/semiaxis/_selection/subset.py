@@ -1,47 +1,26 @@
 """Choosing the columns that predict a target best: a search times a score."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Hashable, Sequence
 from itertools import compress
-from math import isfinite
-from numbers import Real
 from typing import Any, Self
 
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import ClassifierTags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from semiaxis._backend import HOST, Array, backend_of
-from semiaxis._data.block import Block
+from semiaxis._backend import HOST, Array
 from semiaxis._data.features import require_fitted_columns
-from semiaxis._data.frame import is_frame, is_real
-from semiaxis._data.inputs import as_source, open_source
-from semiaxis._data.labels import list_labels
+from semiaxis._data.inputs import open_source
+from semiaxis._data.source import Source
 from semiaxis._data.table import Table, label_text
-from semiaxis._pca.options import as_seed, require_one_of
-from semiaxis._selection.base import Selector, describe_columns
-from semiaxis._selection.folds import make_splits
-from semiaxis._selection.gather import gather
-from semiaxis._selection.options import as_count
-from semiaxis._selection.scores import linear, logistic
-from semiaxis._selection.scores.base import Score
-from semiaxis._selection.scores.wrapper import WrapperScore
-from semiaxis._selection.searches.exhaustive import exhaustive
-from semiaxis._selection.searches.genetic import genetic
-from semiaxis._selection.searches.greedy import backward, forward, stepwise
+from semiaxis._selection.base import Selector
+from semiaxis._selection.predictor import Predictor, likelier_class
+from semiaxis._selection.scores.choice import built_in_score, check_scoring, wrapper_score
+from semiaxis._selection.searches.choice import choose_search
 from semiaxis._selection.searches.record import Record
-from semiaxis._selection.space import Space
-from semiaxis._selection.target import as_target, require_rows, require_variation
 from semiaxis._selection.training import Training
-
-Names = Sequence[Hashable] | None
-
-_MODELS = {
-    "linear": (linear.LinearScore, linear.CRITERIA),
-    "logistic": (logistic.LogisticScore, logistic.CRITERIA),
-}
 
 _SEPARATED = (
     "The chosen columns separate the classes, so the likelihood has no maximum: the score is its "
@@ -161,18 +140,18 @@ class SubsetSelector(Selector):
         groups : array of shape (n,), optional
             Labels of the rows, for a splitter such as `GroupKFold`.
         """
-        self._check_scoring()
-        search = self._search()
+        check_scoring(self)
+        search = choose_search(self)
         if not self._is_built_in():
-            score, names = self._wrapper_score(X, y, groups)
+            score, names = wrapper_score(self, X, y, groups)
             with HOST.active():
-                record = self._run(search, score, names)
+                record = search(score, names)
             return self._conclude(record, names)
         data = Training.of(X, y, binary=self.model == "logistic", device=self.device)
-        rows, space = data.X, Space.of(self, data.X.labels)
+        rows = data.X
         with data.source.backend.active():
-            regression = _MODELS[self.model][0](data, space, self.criterion, self.cv, groups)
-            record = self._run(search, regression, rows.names)
+            regression = built_in_score(self, data, groups)
+            record = search(regression, rows.names)
             predictor = regression.predictor(record.subsets[record.best_size()])
         fitted = {
             "coef_": rows.home.adopt(predictor.slopes.astype(rows.precision.width)),
@@ -206,19 +185,13 @@ class SubsetSelector(Selector):
     @available_if(_is_built_in)  # type: ignore[untyped-decorator]
     def predict(self, X: Any) -> Array:
         """Predict y from all the columns that `fit` saw. Classes that are text come in NumPy."""
-        values = self._apply(X, lambda xp, linear: linear)[:, 0]
-        if not hasattr(self, "classes_"):
-            return values
-        if hasattr(values, "dask"):
-            return values.map_blocks(_labels, self.classes_, dtype=self.classes_.dtype)
-        return _labels(values, self.classes_)
+        values = self._predict(X, Predictor.values)
+        return likelier_class(values, self.classes_) if hasattr(self, "classes_") else values
 
     @available_if(_is_logistic)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
         """Find the probability of each of `classes_`, in shape (n, 2)."""
-        return self._apply(
-            X, lambda xp, odds: 1 / (1 + xp.exp(xp.concat([odds, -odds], axis=1))), 2
-        )
+        return self._predict(X, Predictor.probabilities)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -232,74 +205,7 @@ class SubsetSelector(Selector):
             tags.input_tags.sparse, tags.input_tags.allow_nan = inputs.sparse, inputs.allow_nan
         return tags
 
-    def _check_scoring(self) -> None:
-        target = self.target_score
-        if target is not None and not (isinstance(target, Real) and isfinite(target)):
-            raise ValueError(f"target_score={target!r} is not valid. Pass a finite number or None.")
-        if self._is_built_in():
-            require_one_of("model", self.model, tuple(_MODELS))
-            require_one_of("criterion", self.criterion, _MODELS[self.model][1])
-            if self.scoring is not None:
-                raise ValueError(
-                    f"scoring={self.scoring!r} is for an estimator, but model={self.model!r}. "
-                    "Use criterion, or pass a scikit-learn estimator as model."
-                )
-        elif isinstance(self.model, type) or not hasattr(self.model, "fit"):
-            raise TypeError(
-                f"model={self.model!r} is not valid. "
-                "Pass 'linear', 'logistic' or an instance of a scikit-learn estimator."
-            )
-        elif self.criterion not in ("bic", "cv"):
-            raise ValueError(
-                f"criterion={self.criterion!r} is for the built-in models. "
-                "An estimator is cross-validated: use scoring."
-            )
-
-    def _search(self) -> Callable[[Record], None]:
-        breeding: dict[str, Any] = {
-            "population_size": as_count("population_size", self.population_size, 2),
-            "n_generations": as_count("n_generations", self.n_generations, 1),
-            "seed": as_seed(self.random_state),
-        }
-        searches: dict[str, Callable[[Record], None]] = {
-            "stepwise": stepwise,
-            "forward": forward,
-            "backward": backward,
-            "exhaustive": exhaustive,
-            "genetic": partial(genetic, **breeding),
-        }
-        require_one_of("search", self.search, tuple(searches))
-        return searches[self.search]
-
-    def _wrapper_score(self, X: Any, y: Any, groups: Any) -> tuple[Score, Names]:
-        names: Names
-        if isinstance(X, Mapping) or not (is_frame(X) or hasattr(X, "tocsr")):
-            source = as_source(X)
-            X, names = gather(source, "A scikit-learn estimator"), source.names
-        else:
-            names = describe_columns(X)[1]
-        n_rows, n_columns = X.shape
-        require_rows(n_rows, 2)
-        target = as_target(y, n_rows)
-        require_variation((target == target[0]).all())
-        splits = make_splits(self.cv, target, groups, stratified=is_classifier(self.model))
-        space = Space.of(self, names or range(n_columns))
-        return WrapperScore(X, target, space, self, splits, as_seed(self.random_state)), names
-
-    def _run(self, search: Callable[[Record], None], score: Score, names: Names) -> Record:
-        record, space = Record(score, self.target_score), score.space
-        if space.n_kept and (lost := space.kept & ~score.trimmed(space.kept[None])[0]).any():
-            labels = [names[j] if names else j for j in space.columns(lost).tolist()]
-            raise ValueError(
-                f"keep has {list_labels('column', labels)}, which is constant or is explained by "
-                "the other kept columns. Leave it out of keep."
-            )
-        if self.search != "backward" and (self.search != "genetic" or space.fewest == space.n_kept):
-            record.meet(space.kept[None])
-        search(record)
-        return record
-
-    def _conclude(self, record: Record, names: Names, **fitted: Any) -> Self:
+    def _conclude(self, record: Record, names: Sequence[Hashable] | None, **fitted: Any) -> Self:
         score, space, size = record.score, record.space, record.best_size()
         labels, sizes = names or range(len(space.owners)), sorted(record.subsets)
         scores = {k: float(score.offset + score.sign * record.losses[k]) for k in sizes}
@@ -319,23 +225,8 @@ class SubsetSelector(Selector):
         )
         return self
 
-    def _apply(self, X: Any, link: Callable[[Any, Array], Array], n_columns: int = 1) -> Array:
+    def _predict(self, X: Any, method: Callable[[Predictor, Source], Array]) -> Array:
         check_is_fitted(self, "coef_")
         with open_source(X, device=self.device) as source:
             require_fitted_columns(self, source.n_columns, source.names)
-            backend, width = source.backend, source.precision.width
-            linear = self._predictor.kernel(backend)
-
-            def kernel(block: Block) -> Array:
-                values = linear(block)
-                # Multiplying by 0 carries an infinity through the link, to be refused.
-                return backend.cast(link(block.backend.xp, values) + 0 * values, width)
-
-            return source.map(kernel, n_columns, width, finite=True)
-
-
-def _labels(log_odds: Array, classes: Array) -> Array:
-    if not is_real(classes.dtype):
-        log_odds = HOST.adopt(log_odds)
-    backend = backend_of(log_odds)
-    return backend.xp.take(backend.adopt(classes), backend.cast(log_odds > 0, "int32"))
+            return method(self._predictor, source)

@@ -7,10 +7,11 @@ import numpy as np
 
 from semiaxis._backend import HOST, Array
 from semiaxis._selection.folds import dealt_moments, make_splits, read_moments, split_moments
+from semiaxis._selection.predictor import Predictor
 from semiaxis._selection.scores.base import Bounds
 from semiaxis._selection.scores.design import Design
 from semiaxis._selection.scores.drops import LinearDrops
-from semiaxis._selection.scores.regression import Predictor, RegressionScore
+from semiaxis._selection.scores.regression import RegressionScore
 from semiaxis._selection.scores.sweep import Sweep
 from semiaxis._selection.space import Space
 from semiaxis._selection.training import Training

@@ -8,10 +8,11 @@ import numpy as np
 
 from semiaxis._backend import HOST, Array
 from semiaxis._selection.folds import make_splits, only_rows, read_moments, split_moments
+from semiaxis._selection.predictor import Predictor
 from semiaxis._selection.scores.base import Bounds, Drops
 from semiaxis._selection.scores.design import Design, batches
 from semiaxis._selection.scores.newton import Fits, Likelihood
-from semiaxis._selection.scores.regression import Predictor, RegressionScore
+from semiaxis._selection.scores.regression import RegressionScore
 from semiaxis._selection.space import Space
 from semiaxis._selection.training import Training
 from semiaxis._stats.moments import Moments

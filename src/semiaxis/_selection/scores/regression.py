@@ -1,39 +1,16 @@
-"""What the linear and logistic scores share: aliasing, penalties and a fitted model."""
+"""What the linear and logistic scores share: aliasing and penalties."""
 
 from abc import abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from semiaxis._backend import Array, Backend
-from semiaxis._data.block import Block
+from semiaxis._backend import Array
+from semiaxis._selection.predictor import Predictor
 from semiaxis._selection.scores.base import Score
 from semiaxis._selection.scores.design import Design
 from semiaxis._selection.space import Space
 from semiaxis._selection.target import require_rows, require_variation
-
-
-@dataclass(frozen=True)
-class Predictor:
-    """The function ``level + (x - anchor) @ slopes``, which stays exact under large offsets."""
-
-    anchor: Array
-    slopes: Array
-    level: float
-    separated: bool = False
-    """Whether the likelihood has no maximum, since some rows' classes are predicted perfectly."""
-
-    @property
-    def intercept(self) -> float:
-        """The value at zero."""
-        return float(self.level - self.anchor @ self.slopes)
-
-    def kernel(self, backend: Backend) -> Callable[[Block], Array]:
-        """Make the kernel that evaluates the function, as one column of float64."""
-        anchor, slopes = backend.adopt(self.anchor), backend.adopt(self.slopes[None, :])
-        return lambda block: block.shifted(anchor, "float64").project(slopes) + self.level
 
 
 class RegressionScore(Score):
