@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import semiaxis as sx
-from tests.pca.oracle import centred, exact, falling
+from tests.pca.oracle import centred, exact, falling, planted
 
 SPECTRA = {
     "flat": np.r_[40, 20, np.ones(18)],
@@ -93,3 +93,25 @@ def test_bad_input(rng):
     for method in (pca.t_squared, pca.squared_residuals, pca.outliers):
         with pytest.raises(ValueError, match=r"missing values \(NaN\) in column 4"):
             method(X)
+
+
+@pytest.mark.parametrize("unit", [1e-17, 1.0, 1e17])
+def test_distances_in_any_units(lib, rng, unit):
+    X = (unit * planted(200, 6, [9, 4, 1e-6, 1e-6, 1e-6, 1e-6], rng)).astype("float32")
+    variances, components = exact(X)
+    scores, pca = centred(X) @ components.T, sx.PCA(2).fit(lib.put(X))
+    along, across = scores[:, :2] ** 2 @ (1 / variances[:2]), np.sum(scores[:, 2:] ** 2, axis=1)
+    np.testing.assert_allclose(lib.get(pca.t_squared(lib.put(X))), along, rtol=1e-4)
+    distances = lib.get(sx.orthogonal_fit(lib.put(X), 2).distances)
+    np.testing.assert_allclose(distances, across**0.5, rtol=1e-2)
+    noise = variances[2:].mean()
+    volume = np.log(2 * np.pi * np.r_[variances[:2], [noise] * 4]).sum()
+    found = lib.get(pca.score_samples(lib.put(X)))
+    np.testing.assert_allclose(found, -(along + across / noise + volume) / 2, atol=0.02)
+
+
+def test_a_fill_value_is_an_outlier(lib, rng):
+    X = rng.standard_normal((200, 4)).astype("float32")
+    pca = sx.PCA(2).fit(lib.put(X))
+    rows = np.array([[0, 0, 0, 0], [0, 9.97e36, 0, 0]], "float32")
+    assert lib.get(pca.outliers(lib.put(rows))).tolist() == [False, True]

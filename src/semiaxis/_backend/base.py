@@ -196,6 +196,10 @@ class Backend:
         """Sum the squares in each column of a float matrix, into float64."""
         return self.column_sums(x * x)
 
+    def row_squares(self, x: Array) -> Array:
+        """Sum the squares in each row of a float matrix, in its own type."""
+        return self.xp.sum(x * x, axis=1)
+
     def product(self, a: Array, b: Array) -> Array:
         """Compute ``a @ b``, where `b` usually has few columns."""
         return a @ b

@@ -90,6 +90,9 @@ class HostBackend(Backend):
             total += np.einsum("ij,ij->j", run, run)
         return total
 
+    def row_squares(self, x: Array) -> Array:
+        return np.einsum("ij,ij->i", x, x)
+
     def product(self, a: Array, b: Array) -> Array:
         return tiles.product(a, b)
 

@@ -170,7 +170,7 @@ class Analysis(ReadingMixin):
         """
         with self._open(X, fill=False) as source:
             gaps = self.missing != "raise"
-            return gaussian.log_likelihoods(self._model, source, gaps=gaps)[:, 0]
+            return gaussian.log_likelihoods(self._model, source, gaps=gaps)
 
     def score(self, X: Any, y: Any = None) -> float:
         """Average the rows' log-likelihoods."""

@@ -7,10 +7,11 @@ import numpy as np
 from semiaxis._backend import HOST, Array, Backend
 from semiaxis._data.block import Block
 from semiaxis._data.source import Source
+from semiaxis._pca.distances import for_each_row, splitter, squaring_width
 from semiaxis._pca.filler import Filler
 from semiaxis._pca.filling import FilledBlock, Patched
 from semiaxis._pca.model import Model
-from semiaxis._pca.projection import Centring, inverse_or_zero
+from semiaxis._pca.projection import inverse_or_zero
 
 
 def covariance(model: Model) -> Array:
@@ -32,13 +33,12 @@ def precision(model: Model) -> Array:
 
 
 def log_likelihoods(model: Model, source: Source, *, gaps: bool) -> Array:
-    """Compute each row's log-density, as one column.
+    """Compute each row's log-density, in shape (n,).
 
     A direction with no variance is given that of rounding, so rows that leave it score very low.
     With `gaps`, an incomplete row gets the density of the cells that it has. That is its density
     at the most likely filling, over the density of that filling given the other cells.
     """
-    backend, width = source.backend, source.precision.width
     variances, noise = _variances(model)
     multipliers = model.host_multipliers
     if not multipliers.all():
@@ -49,27 +49,18 @@ def log_likelihoods(model: Model, source: Source, *, gaps: bool) -> Array:
     log_volume = np.log(variances).sum() + others * log(noise) - 2 * np.log(multipliers).sum()
     constant = float(p * log(2 * pi) + log_volume)
 
-    centring = Centring.of(model, backend, "float64")
-    components, gains, weights = (
-        backend.adopt(x, "float64") for x in (model.components, multipliers, 1 / variances)
-    )
+    both = splitter(model, source, variances, squaring_width(model, source))
 
     def kernel(block: Block) -> Array:
-        rows = (
-            block.backend.shift(block.values, centring.anchor, "float64") - centring.remainder
-        ) * gains
-        along = rows @ components.T
-        distances = (along * along) @ weights
-        if others:
-            across = rows - along @ components
-            distances = distances + block.backend.xp.vecdot(across, across) / noise
+        along, across = both(block)
+        distances = block.backend.cast(along) + block.backend.cast(across) / noise
         if isinstance(block, FilledBlock):
             distances = distances - block.filler.log_spread(block.gaps)
-        return block.backend.cast(-(distances + constant) / 2, width)[:, None]
+        return (distances + constant) / -2
 
     if gaps:
         source = Patched(source, lambda: Filler.of(model, model.noise_variance))
-    return source.map(kernel, 1, width, finite=True)
+    return for_each_row(source, kernel)
 
 
 def average(values: Array) -> float:

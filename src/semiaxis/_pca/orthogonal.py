@@ -7,7 +7,7 @@ from typing import Any
 
 from semiaxis._backend import Array, backend_of
 from semiaxis._data.inputs import open_source
-from semiaxis._pca.distances import measure
+from semiaxis._pca.distances import residuals
 from semiaxis._pca.model import Model, with_fixed_signs
 from semiaxis._pca.request import Request
 from semiaxis._pca.solvers.choice import solve
@@ -98,6 +98,6 @@ def orthogonal_fit(
         request = Request(dim)
         spectrum = solve(source, request)
         model = Model.of(spectrum, request, source.home)
-        distances = measure(model, source, lambda along, across: across**0.5)
+        distances = residuals(model, source, power=1)
     explained = 1 - model.rest / (spectrum.columns.total or 1.0)
     return OrthogonalFit(model.mean, model.components, distances, explained)

@@ -4,8 +4,7 @@ from typing import Any
 
 from semiaxis._backend import Array
 from semiaxis._data.table import Table
-from semiaxis._pca import tables
-from semiaxis._pca.distances import measure
+from semiaxis._pca import distances, tables
 from semiaxis._pca.ellipse import Ellipse, ellipse_of
 from semiaxis._pca.fitted import fit_of
 from semiaxis._pca.limits import ControlLimits, control_limits
@@ -103,12 +102,12 @@ class ReadingMixin:
     def t_squared(self, X: Any) -> Array:
         """Compute Hotelling's T squared, the sum of a row's squared whitened scores, as (n,)."""
         with self._open(X) as source:
-            return measure(fit_of(self).model, source, lambda along, across: along)
+            return distances.t_squared(fit_of(self).model, source)
 
     def squared_residuals(self, X: Any) -> Array:
         """Compute each row's squared distance from the components, after scaling, in shape (n,)."""
         with self._open(X) as source:
-            return measure(fit_of(self).model, source, lambda along, across: across)
+            return distances.residuals(fit_of(self).model, source, power=2)
 
     def control_limits(self, alpha: float = 0.01, *, training: bool = False) -> ControlLimits:
         """Give the limits on `t_squared` and `squared_residuals` that `outliers` applies."""
@@ -136,10 +135,6 @@ class ReadingMixin:
         >>> pca.outliers([[9, 10], [90, 90], [5, 15]])
         array([False,  True,  True])
         """
-        most_along, most_across = self.control_limits(alpha, training=training)
-
-        def beyond(along: Array, across: Array) -> Array:
-            return (along > most_along) | (across > most_across)
-
+        limits = self.control_limits(alpha, training=training)
         with self._open(X) as source:
-            return measure(fit_of(self).model, source, beyond) > 0
+            return distances.beyond(fit_of(self).model, source, *limits)
