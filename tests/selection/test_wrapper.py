@@ -6,7 +6,8 @@ import pytest
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from sklearn.tree import ExtraTreeRegressor
 
@@ -86,3 +87,15 @@ def test_the_model_sees_a_frame_with_its_categories_and_gaps(rng):
     model = HistGradientBoostingRegressor(max_iter=3, learning_rate=1)
     selector = sx.SubsetSelector(model, cv=2, n_features_to_select=1)
     pd.testing.assert_frame_equal(selector.fit_transform(X, (kind == "a") * 1.5), X[["kind"]])
+
+
+@pytest.mark.parametrize("wrap", [lambda model: model, make_pipeline])
+def test_the_empty_subset_is_never_judged_by_another_measure(rng, wrap):
+    X = rng.standard_normal((60, 2))
+    y, scoring = 100 * X[:, 1] + 10 * rng.standard_normal(60), "neg_mean_squared_error"
+    model = wrap(GridSearchCV(LinearRegression(), {}, scoring=scoring, cv=2))
+    expected = {1: cross_val_score(model, X[:, 1:], y, cv=2).mean()}
+    selector = sx.SubsetSelector(model, cv=2, max_features=1)
+    assert selector.fit(X, y).scores_ == pytest.approx(expected)
+    expected[0] = cross_val_score(DummyRegressor(), X, y, cv=2, scoring=scoring).mean()
+    assert selector.set_params(scoring=scoring).fit(X, y).scores_ == pytest.approx(expected)

@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier
+from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_classifier
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import Pipeline
 from sklearn.utils.parallel import Parallel, delayed
 
 from semiaxis._backend import Array
@@ -46,6 +47,8 @@ def _cross_validate(
 ) -> float:
     if len(columns):
         X = take_columns(X, columns)
+    elif scoring is None and _has_own_score(model):
+        return -np.inf  # The stand-in below would be judged by another measure.
     else:  # No estimator takes no columns, so the empty subset predicts the mean or the shares.
         model, X = DummyClassifier() if is_classifier(model) else DummyRegressor(), y[:, None] == 0
     score = cross_val_score(model, X, y, cv=splits, scoring=scoring, error_score="raise").mean()
@@ -55,6 +58,13 @@ def _cross_validate(
             "Use fewer folds, or another scoring."
         )
     return -np.inf if np.isnan(score) else float(score)
+
+
+def _has_own_score(model: Any) -> bool:
+    """Tell whether `score` may be other than R² or accuracy, as that of `GridSearchCV` may."""
+    while isinstance(model, Pipeline):
+        model = model[-1]
+    return getattr(type(model), "score", None) not in (RegressorMixin.score, ClassifierMixin.score)
 
 
 def _seeded(model: Any, seed: int) -> Any:
