@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from sklearn.linear_model import LogisticRegression
+from scipy.special import expit
 from sklearn.metrics import log_loss
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import StratifiedKFold
 
 import semiaxis as sx
 from semiaxis._selection.scores.newton import Likelihood
@@ -23,7 +23,7 @@ def test_criteria_and_coefficients_equal_statsmodels(lib, width, rng, small_bloc
     X, y = planted(rng, 150, 7, binary=True)
     X, criterion = X.astype(width), "aic" if width == "float32" else "bic"
     selector = sx.SubsetSelector("logistic", search="forward", criterion=criterion, max_features=4)
-    selector.fit(lib.put(X), lib.put(y, "int32"))
+    selector.fit(lib.put(X), lib.put(y, "uint16"))
     for size, subset in selector.subsets_.items():
         expected = getattr(statsmodels_fit(X, y, subset, binary=True), criterion)
         assert selector.scores_[size] == pytest.approx(expected, rel=1e-10)
@@ -69,10 +69,22 @@ def test_cv_equals_scikit_learn(lib, rng):
     X = X.astype("float32")
     selector = sx.SubsetSelector("logistic", criterion="cv", cv=3, max_features=3)
     selector.fit(lib.put(X), y)
-    model = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12)
-    scores = cross_val_score(model, X[:, PLANTED].astype(float), y, cv=3, scoring="neg_log_loss")
+    losses = []
+    for train, test in StratifiedKFold(3).split(X, y):
+        intercept, *slopes = statsmodels_fit(X[train], y[train], PLANTED, binary=True).params
+        losses.append(log_loss(y[test], expit(intercept + X[test][:, PLANTED] @ slopes)))
     assert chosen(selector) == PLANTED
-    assert selector.score_ == pytest.approx(-scores.mean(), rel=1e-6)
+    assert selector.score_ == pytest.approx(np.mean(losses), rel=1e-6)
+
+
+def test_cv_of_separated_classes_does_not_depend_on_the_search(rng):
+    X = rng.standard_normal((120, 4))
+    y = X[:, 0] + X[:, 1] > 0
+    for search in SEARCHES:
+        selector = sx.SubsetSelector("logistic", criterion="cv", search=search).fit(X, y)
+        for size, subset in selector.subsets_.items():
+            alone = sx.SubsetSelector("logistic", criterion="cv", keep=subset, max_features=size)
+            assert selector.scores_[size] == pytest.approx(alone.fit(X, y).score_, 1e-4, 1e-9)
 
 
 @pytest.mark.parametrize("search", SEARCHES)

@@ -54,4 +54,5 @@ def likelier_class(log_odds: Array, classes: Array) -> Array:
     if not is_real(classes.dtype):
         log_odds = HOST.adopt(log_odds)
     backend = backend_of(log_odds)
-    return backend.xp.take(backend.adopt(classes), backend.cast(log_odds > 0, "int32"))
+    pair = backend.adopt(classes)
+    return backend.xp.where(log_odds > 0, pair[1:], pair[:1])

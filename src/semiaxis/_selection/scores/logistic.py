@@ -1,6 +1,6 @@
 """Logistic regression of two classes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -36,31 +36,35 @@ class _Fitter:
     likelihood: Likelihood
     held_out: Likelihood | None = None
     n_held_out: int = 0
-    _start: Array = field(init=False)
 
     def __post_init__(self) -> None:
         design = self.likelihood.design
         share = np.clip(design.marginals.mean.value[-1], 1e-9, 1 - 1e-9)
-        self._start = np.append(np.zeros(len(design.columns)), np.log(share / (1 - share)))
+        self._flat = np.append(np.zeros(len(design.columns)), np.log(share / (1 - share)))
+        self._start = self._flat
 
     def deviances(self, subsets: Array) -> Array:
         """Find the deviance of each subset, on the held-out rows if there are any."""
         used = self.likelihood.design.solve(subsets)[1]
         deviances, best = np.empty(len(used)), (np.inf, self._start)
         for which, positions in batches(used, used.shape[1] + 1):
-            fits = self.fit(positions, exact=self.held_out is not None)
-            deviances[which] = np.maximum(fits.deviances, 0.0)
+            fits = self.fit(positions, self._start, exact=self.held_out is not None)
+            deviances[which], misfits = np.maximum(fits.deviances, 0.0), fits.deviances
             if self.held_out:
+                # Where a separated fit ends depends on its start, and held-out rows can tell.
+                if (again := fits.separated).any():
+                    fits.coefficients[again] = self.fit(positions[again]).coefficients
                 deviances[which] = self.held_out.measure(positions[:, :-1], fits.coefficients)[0]
-            if fits.deviances[i := fits.deviances.argmin()] < best[0]:
-                best = fits.deviances[i], np.zeros_like(self._start)
+                misfits = np.where(again, np.inf, misfits)
+            if misfits[i := misfits.argmin()] < best[0]:
+                best = misfits[i], np.zeros_like(self._start)
                 best[1][np.roll(positions[i], 1)] = fits.coefficients[i]
         self._start = best[1]
         return deviances
 
-    def fit(self, positions: Array, *, exact: bool) -> Fits:
+    def fit(self, positions: Array, start: Array | None = None, *, exact: bool = True) -> Fits:
         """Fit columns whose positions end with that of y, which here stands for the intercept."""
-        start = self._start[np.roll(positions, 1, axis=1)]
+        start = (self._flat if start is None else start)[np.roll(positions, 1, axis=1)]
         return self.likelihood.maximise(positions[:, :-1], start, exact=exact)
 
 
@@ -123,7 +127,7 @@ class LogisticScore(RegressionScore):
         design, likelihood = self.design, self._fitter.likelihood
         [used] = design.solve(subset[None])[1]
         [(_, positions)] = batches(used[None], 1)
-        fits = _Fitter(likelihood).fit(positions, exact=True)
+        fits = self._fitter.fit(positions)
         [coefficients], [separated] = fits.coefficients, fits.separated.tolist()
         slopes = design.in_units(used, coefficients[1:] * self.n_rows**0.5)
         return Predictor(likelihood.centre, slopes, float(coefficients[0]), separated)
