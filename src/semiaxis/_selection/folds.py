@@ -1,7 +1,7 @@
 """The splits of cross-validation, and the moments on each side of them."""
 
 from collections.abc import Iterable
-from itertools import islice
+from itertools import accumulate, islice
 from numbers import Integral
 from typing import Any
 
@@ -88,6 +88,6 @@ def dealt_moments(batches: Source, cv: Any) -> tuple[Moments, list[tuple[Moments
 
 
 def _each_against_the_rest(folds: list[Moments]) -> tuple[Moments, list[tuple[Moments, Moments]]]:
-    rests = [[other for other in folds if other is not fold] for fold in folds]
-    pairs = [(sum(rest[1:], rest[0]), fold) for rest, fold in zip(rests, folds, strict=True)]
-    return pairs[0][0] + pairs[0][1], pairs
+    before, after = list(accumulate(folds)), list(accumulate(reversed(folds)))[::-1]
+    rests = [after[1], *map(Moments.__add__, before, after[2:]), before[-2]]
+    return before[-1], list(zip(rests, folds, strict=True))
