@@ -70,6 +70,17 @@ def test_a_frame_stays_a_frame(rng, selector, library):
         np.testing.assert_array_equal(kept.to_numpy(), X[:, chosen(selector)])
     with pytest.raises(ValueError, match="another order"):
         selector.transform(make(dict(reversed(cells.items()))))
+    with pytest.raises(ValueError, match="another order"):
+        selector.inverse_transform(make({name: cells[name] for name in expected[::-1]}))
+    assert sx.SubsetSelector(max_features=0).fit_transform(make(cells), y).shape == (300, 0)
+
+
+def test_set_output_makes_a_frame_from_any_device(lib, rng):
+    pytest.importorskip("pandas")
+    X, y = planted(rng)
+    selector = sx.SubsetSelector().set_output(transform="pandas")
+    kept = selector.fit_transform(lib.put(X, "float32"), y)
+    np.testing.assert_array_equal(kept, X[:, PLANTED].astype("float32"))
 
 
 @pytest.mark.parametrize("selector", SELECTORS, ids=str)
@@ -160,7 +171,7 @@ def test_missing_cells_are_named(lib, rng, model, criterion):
         ({"target_score": "high"}, (30, 3), "target_score='high'"),
         ({"n_features_to_select": 4}, (30, 3), "only 3"),
         ({"n_features_to_select": 0.5}, (30, 3), "whole number"),
-        ({"n_features_to_select": 1, "keep": [0, 1]}, (30, 3), "at least 2"),
+        ({"n_features_to_select": 1, "keep": [0, 1]}, (30, 3), "in keep, so pass at least 2"),
         ({"n_features_to_select": 1, "max_features": 2}, (30, 3), "not both"),
         ({"keep": ["age"]}, (30, 3), "keep has 'age'"),
         ({"keep": [True, False, False]}, (30, 3), "keep has True"),
@@ -187,6 +198,8 @@ def test_other_refusals(rng):
         (lambda: sx.SubsetSelector().fit(batches), "Batch 1 of X has 7 columns"),
         (lambda: sx.SubsetSelector().fit([X, X], y), r"batches of \(X, y\)"),
         (lambda: sx.SubsetSelector().fit_transform(iter(batches)), "reads X twice"),
+        (lambda: sx.SubsetSelector().fit(X, y, groups=y), "groups would have no effect"),
+        (lambda: sx.SubsetSelector(criterion="cv").fit([(X, y)], groups=y), "not in batches"),
         (lambda: sx.SubsetSelector(Ridge()).fit(batches), "not batches"),
         (lambda: sx.TreeSelector().fit(batches), "not batches"),
         (lambda: sx.TreeSelector(task="classes").fit(X, y), "task='classes'"),

@@ -1,6 +1,7 @@
 """What the selectors share: a mask of columns, applied to any input where it lives."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from semiaxis._backend import HOST, Array, backend_of
 from semiaxis._data.features import remember_columns, require_fitted_columns
 from semiaxis._data.frame import as_frame, is_frame
 from semiaxis._data.inputs import as_source, open_source
-from semiaxis._data.output import for_output
+from semiaxis._data.labels import require_same_names
+from semiaxis._data.output import for_output, scores_for_output
 from semiaxis._data.sliced import ArraySource
 from semiaxis._stats.numeric import require_rereadable
 
@@ -32,7 +34,8 @@ class Selector(SelectorMixin, BaseEstimator):
         require_fitted_columns(self, *describe_columns(X))
         if not self.__sklearn_tags__().input_tags.allow_nan:
             _require_finite(X)
-        return for_output(self, take_columns(X, np.flatnonzero(self.support_)))
+        kept = take_columns(X, np.flatnonzero(self.support_))
+        return scores_for_output(self, for_output(self, kept))
 
     def fit_transform(self, X: Any, y: Any = None, **fit_options: Any) -> Any:
         """Fit, and keep the selected columns of X."""
@@ -52,6 +55,9 @@ class Selector(SelectorMixin, BaseEstimator):
                 raise ValueError(
                     f"X must have the {support.sum()} selected columns, but has {source.n_columns}."
                 )
+            names = list(compress(self._labels, support))
+            if source.names and set(source.names) == set(names):
+                require_same_names(source.names, names, "X")
             xp, width = source.backend.xp, source.precision.width
             origins = source.backend.adopt(np.maximum(np.cumsum(support) - 1, 0))
             chosen, zero = source.backend.adopt(support), source.backend.zeros((), width)
@@ -100,7 +106,10 @@ def take_columns(X: Any, columns: Array) -> Any:
 
         if hasattr(X, "iloc"):
             return X.iloc[:, columns]
-        return nw.from_native(X, eager_only=True)[:, columns.tolist()].to_native()
+        # Selecting no columns would lose the rows, which dropping all of them keeps.
+        frame = nw.from_native(X, eager_only=True)
+        others = np.delete(np.array(frame.columns, dtype=object), columns)
+        return frame.drop(others.tolist()).to_native()
     if hasattr(X, "tocsr"):
         return X.tocsr()[:, columns]
     if hasattr(X, "dask") or isinstance(X, np.ma.MaskedArray):

@@ -39,17 +39,19 @@ class Space:
         size, limit = selector.n_features_to_select, selector.max_features
         if size is not None and limit is not None:
             raise ValueError("Pass n_features_to_select or max_features, but not both.")
-        n_kept = int(kept.sum())
+        n_kept, name = int(kept.sum()), "max_features" if size is None else "n_features_to_select"
+        if size is None and limit is None:
+            return cls(owners, kept, n_kept, len(kept), False)
+        if (most := as_count(name, getattr(selector, name), 0)) < n_kept:
+            raise ValueError(f"{name}={most} counts those in keep, so pass at least {n_kept}.")
         if size is None:
-            most = len(kept) if limit is None else as_count("max_features", limit, n_kept)
-            return cls(owners, kept, n_kept, min(most, len(kept)), limit is not None)
-        size = as_count("n_features_to_select", size, n_kept)
+            return cls(owners, kept, n_kept, min(most, len(kept)), True)
         if size > len(kept):
             raise ValueError(
                 f"n_features_to_select={size}, but X has only {len(kept)} feature(s), "
                 "counting a group as one. Ask for fewer."
             )
-        return cls(owners, kept, size, size, True)
+        return cls(owners, kept, most, most, True)
 
     @property
     def n_variables(self) -> int:

@@ -138,7 +138,7 @@ class SubsetSelector(Selector):
             For a built-in model, also batches of ``(X, y)``.
         y : array of shape (n,)
         groups : array of shape (n,), optional
-            Labels of the rows, for a splitter such as `GroupKFold`.
+            Labels of the rows, for a splitter such as `GroupKFold`. Refused if nothing is split.
         """
         check_scoring(self)
         search = choose_search(self)

@@ -53,6 +53,11 @@ def check_scoring(selector: Any) -> None:
 
 def built_in_score(selector: Any, data: Training, groups: Any) -> RegressionScore:
     """Make the score of the linear or the logistic model."""
+    if groups is not None and (selector.criterion != "cv" or data.y is None):
+        raise ValueError(
+            "groups would have no effect. It needs criterion='cv', a splitter such as "
+            "cv=GroupKFold(5), and X and y whole, not in batches."
+        )
     space = Space.of(selector, data.X.labels)
     return _MODELS[selector.model][0](data, space, selector.criterion, selector.cv, groups)
 
