@@ -122,7 +122,7 @@ def test_matrix_that_would_not_fit_is_refused(monkeypatch):
         ({"baseline": "oil"}, "mapping of column to level"),
         ({"baseline": {"fuel": "coal"}}, "'coal' for column 'fuel'"),
         ({"baseline": {"zone": 7}}, "'zone', which will not be encoded"),
-        ({"handle_unknown": "skip"}, "not 'skip'"),
+        ({"handle_unknown": "skip"}, "handle_unknown='skip'"),
     ],
 )
 def test_bad_options(options, message):

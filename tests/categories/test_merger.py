@@ -247,7 +247,8 @@ def test_summary_of_several_columns():
     ("options", "y", "error", "message"),
     [
         ({"n_groups": 0}, SALES, ValueError, "n_groups"),
-        ({"task": "cluster"}, SALES, ValueError, "not 'cluster'"),
+        ({"task": "cluster"}, SALES, ValueError, "task='cluster'"),
+        ({"n_groups": True}, SALES, ValueError, "n_groups"),
         ({"alpha": 5}, SALES, ValueError, "alpha"),
         ({}, None, ValueError, "requires y"),
         ({}, SALES[1:], ValueError, "11 rows, but X has 12"),

@@ -11,6 +11,7 @@ from semiaxis._data.features import remember_columns, require_fitted_columns
 from semiaxis._data.frame import Frame, is_frame
 from semiaxis._data.labels import list_labels, require_same_names
 from semiaxis._data.rows import Reader, Rows, as_mixed_frame, as_names
+from semiaxis._pca.options import require_one_of
 from semiaxis._stats.keys import Key, factorise
 
 
@@ -29,7 +30,7 @@ class LevelEstimator(TransformerMixin, BaseEstimator):
 
     def _open_for_fit(self, X: Any) -> tuple[Frame, Rows, list[Hashable]]:
         """View X, and list the columns that `columns` names."""
-        self._require_policy()
+        require_one_of("handle_unknown", self.handle_unknown, self._POLICIES)
         frame = as_mixed_frame(X, "X")
         shape = (frame.n_rows, len(frame.columns))
         if 0 in shape:
@@ -47,7 +48,7 @@ class LevelEstimator(TransformerMixin, BaseEstimator):
     def _open(self, X: Any) -> tuple[Frame, Rows]:
         """View new rows under the fitted names."""
         check_is_fitted(self)
-        self._require_policy()
+        require_one_of("handle_unknown", self.handle_unknown, self._POLICIES)
         frame = as_mixed_frame(X, "X")
         names = list(frame.columns)
         require_fitted_columns(self, len(names), names)
@@ -85,12 +86,6 @@ class LevelEstimator(TransformerMixin, BaseEstimator):
         if hasattr(self, "feature_names_in_") and list(input_features) != own:
             raise ValueError("input_features is not equal to feature_names_in_. Leave it out.")
         return list(map(str, input_features))
-
-    def _require_policy(self) -> None:
-        if self.handle_unknown not in self._POLICIES:
-            raise ValueError(
-                f"handle_unknown must be one of {self._POLICIES}, not {self.handle_unknown!r}."
-            )
 
 
 def observed_key(frame: Frame, rows: Rows, name: Hashable) -> Key:

@@ -16,10 +16,11 @@ from semiaxis._categories.outcomes import ROWS, Outcome
 from semiaxis._categories.target import as_target, tallier
 from semiaxis._data.frame import Frame, is_arrow, is_frame
 from semiaxis._data.labels import claim_names
-from semiaxis._data.output import for_output
+from semiaxis._data.output import for_output, scores_for_output
 from semiaxis._data.rows import Rows
 from semiaxis._data.table import Table
 from semiaxis._data.task import TASKS
+from semiaxis._pca.options import require_one_of
 from semiaxis._stats.keys import Key, name_missing
 
 MOST_LEVELS = 50_000
@@ -121,7 +122,7 @@ class CategoryMerger(LevelEstimator):
         with rows.backend.active():
             merged = {name: self._merged(frame, rows, name) for name in self._groupings}
             if not is_frame(X):
-                return _as_matrix(frame, rows, merged)
+                return scores_for_output(self, _as_matrix(frame, rows, merged))
         given = dict(zip(self._names, _names_of(X), strict=True))
         replaced = _replace_columns(X, {given[name]: cells for name, cells in merged.items()})
         return for_output(self, replaced)
@@ -154,10 +155,9 @@ class CategoryMerger(LevelEstimator):
 
     def _require_options(self) -> None:
         count = self.n_groups
-        if count is not None and not (isinstance(count, Integral) and count >= 1):
+        if count is True or not (count is None or (isinstance(count, Integral) and count >= 1)):
             raise ValueError(f"n_groups must be None or a count from 1, not {count!r}.")
-        if self.task not in TASKS:
-            raise ValueError(f"task must be one of {TASKS}, not {self.task!r}.")
+        require_one_of("task", self.task, TASKS)
         if not (isinstance(self.alpha, Real) and 0 < self.alpha < 1):
             raise ValueError(f"alpha must be between 0 and 1, not {self.alpha!r}.")
 
