@@ -76,6 +76,15 @@ SAME = {
     "total, average, source": CLEAN + "TOTAL:,1,2,3\nAverage,1,2,3\n\nSource: a survey\n",
     "median and maximum": CLEAN + "Median,1234.5,10.5,2500\nMax,12000,41.75,1042000\n",
     "median alone": CLEAN + "Median,1234.5,10.5,2500\n",
+    "maximum alone": CLEAN + "Max,12000,41.75,1042000\n",
+    "minimum alone": CLEAN + "Min:,-20.25,7,310\n",
+    "count alone": CLEAN + "Count,5,4,5\n",
+    "deviation alone": CLEAN + "SD,5040.1,16.4,463910\n",
+    "deviation of a population": CLEAN + "SD,,14.2,\n",
+    "total in a phrase": CLEAN + "Total visits,,,1061010\n",
+    "total with a mean in it": CLEAN + "All towns,16360.1,17.4,1061010\n",
+    "rounded average in a phrase": CLEAN + "Overall average,,17,\n",
+    "average and a bare remark": CLEAN + "Average,3272.02,17.44,212202\nConfidential\n",
     "average": CLEAN + "Average,3272.02,17.44,212202\n",
     **{
         f"missing as {mark}": CLEAN.replace(",,", f",{mark},")
@@ -139,6 +148,8 @@ def test_what_was_assumed_is_said(command, write, form, words):
         (edit(CLEAN, {"45.1": "$45.1", "12000": "€12000"}), "'€12000' is not in $"),
         (CLEAN.replace("Wem", "Subtotal"), "Line 4 is called 'Subtotal'"),
         (CLEAN.replace("Wem", "Rye Total"), "Line 4 is called 'Rye Total'"),
+        (CLEAN.replace("Wem", "Rye Average"), "Line 4 is called 'Rye Average'"),
+        (SAME["average"] + "SEM,2254,8.2,207466\n", "Line 7 is called 'Average'"),
         ("k,j,a\nx,N,1\ny,,5\n,Total N,6\nz,S,2\n", "Line 4 is called 'Total N'"),
         ("id,k,a\n1,N,1\n2,N,5\nSubtotal,,6\n3,S,2\n", "Line 4 is called 'Subtotal'"),
         (SAME["a cell of two lines"].replace("45.1", "x"), "Line 6, column 'price'"),
@@ -177,6 +188,10 @@ def test_a_doubtful_file_is_refused_with_the_cause(command, write, text, words):
         ("^a.*$,*\n3,4\n5,7\n", {}, {"^a.*$_": [3, 5], "*_": [4, 7]}),
         ("a,b\n3,4\n5,9\n1,1\nTotal,14\n", {}, {"a": [3, 5, 1], "b": [4, 9, 1]}),
         ("k,b\nGood,4\nPoor,9\nGood,1\nAverage,14.5\n", {}, {"b": [4, 9, 1, 14.5]}),
+        ("k,a,b\nAl,4,2\nBo,9,5\nMax,9,3\n", {}, {"a": [4, 9, 9], "b": [2, 5, 3]}),
+        ("k,b\nAverage,4\nGood,6\nPoor,2\nAverage,4\n", {}, {"b": [4, 6, 2, 4]}),
+        ("d,k,b\nMay,x,4\nMay,y,9\nMay,Total,13\n", {}, {"b": [4, 9]}),
+        ("a,b\n1,1\n0,0\n0,0\n1,1\n", {}, {"a": [1, 0, 0, 1], "b": [1, 0, 0, 1]}),
         ("k,b\nMin,4\nMax,9\nMin,1\nMax,7\n", {}, {"b": [4, 9, 1, 7]}),
         ("k,b\nCrest,4\nColgate Total,9\nMax,1\n", {}, {"b": [4, 9, 1]}),
         ("id,b\n1,4\n2,9\n3,1\n6,14\n", {"as_is": True}, {"id": [1, 2, 3, 6], "b": [4, 9, 1, 14]}),
@@ -202,6 +217,12 @@ def test_row_numbers_are_left_out_with_a_word(command, write, name, cells):
     assert list(result.table()) == ["a"]
     assert f"Left out {name or 'x1'} (row numbers or identifiers)" in result.err
     assert list(command.json("describe", path, "-c", name or "x1").table()) == [name or "x1"]
+
+
+def test_a_total_is_known_by_columns_that_are_not_in_use(command, write):
+    path = write(SAME["total with no label"])
+    assert command.json("pivot", path, "--by", "town").table()["total"] == {"count": 5}
+    assert load(path, columns=["share"]) == {"share": NUMBERS["share"]}
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
@@ -250,6 +271,13 @@ class TestFarDown:
     def test_a_total_of_all_batches_is_found(self, write):
         clean = load(write(long_file()))
         assert load(write(f"{long_file()},{sum(clean['a'])},{sum(clean['b'])}\n")) == clean
+
+    @pytest.mark.parametrize(("label", "statistic"), [("Max", max), ("SD", np.std), ("Count", len)])
+    def test_a_statistic_of_all_batches_is_found(self, write, label, statistic):
+        text = long_file(line2="r,500,900")
+        a, b = (clean := load(write(text))).values()
+        assert load(write(f"{text}{label},{statistic(a):.2f},{statistic(b):.2f}\n")) == clean
+        assert len(load(write(f"{text}{label},12,16\n"))["a"]) == 601
 
     def test_a_clean_file_goes_through_the_typed_parser_once(self, command, write, monkeypatch):
         read_csv, parsed = pl.read_csv, {pl.Float64: 0, pl.String: 0}

@@ -191,15 +191,28 @@ class Dataset:
 
     def _without_footer(self, cells: pl.DataFrame) -> pl.DataFrame:
         state, notation = self._pass, self._sheet.notation
+        # Totals are known by any column that has them, if the whole of it is at hand.
+        others = [x for x, kind in self.kinds.items() if kind is Kind.NUMBERS and not self.n_rows]
+        names = list(dict.fromkeys([*state.numeric, *others]))
         tail = min(footer.SEARCHED_ROWS, cells.height)
-        columns = [notation.read(cells[name]).values for name in state.numeric]
-        found = footer.find_footer(
-            cells.tail(tail).drop(LINE),
-            np.array([c.tail(tail).to_numpy() for c in columns], float).reshape(-1, tail).T,
-            state.sums + [column.head(-tail).sum() for column in columns],
-            state.counts + [column.head(-tail).count() for column in columns],
-            notation,
-        )
+
+        def numbers(rows: pl.DataFrame) -> Array:
+            columns = [notation.read(rows[name]).values.to_numpy() for name in names]
+            array = np.array(columns, float).reshape(len(names), rows.height).T
+            return np.where(np.isinf(array), np.nan, array)
+
+        def far() -> Iterator[Array]:
+            yield last[:-tail]
+            for batch in self._sheet.batches(names) if self.n_rows else ():
+                yield numbers(batch.filter(pl.col(LINE) < cells[LINE][0]))
+
+        last = numbers(cells)
+        sums, counts = (state.sums, state.counts) if self.n_rows else (0, 0)
+        sums, counts = sums + np.nansum(last[:-tail], 0), counts + np.isfinite(last[:-tail]).sum(0)
+        whole = footer.Above(last[-tail:], far, sums, counts)
+        found, stranded = footer.find_footer(cells.drop(LINE), whole, notation)
+        if stranded:
+            raise self._subtotal_error(cells, *stranded)
         end = cells.height - len(found)
         state.notes += [
             f"Left out {self._place(cells, row)} ({what} under the table; --as-is keeps it)."
@@ -212,10 +225,13 @@ class Dataset:
         leading = [next(iter(self.kinds)), *text[:1]]
         for name in (x for x in dict.fromkeys([*leading, *text]) if cells[x].dtype == pl.String):
             for row in footer.find_subtotals(cells[name], bare=name in leading).arg_true().head(1):
-                raise ValueError(
-                    f"{self._place(cells, row).capitalize()} is called {_quoted(cells[name][row])}"
-                    ", and may add up other rows.\nRemove such rows, or pass --as-is if it is data."
-                )
+                raise self._subtotal_error(cells, row, cells[name][row])
+
+    def _subtotal_error(self, cells: pl.DataFrame, row: int, label: str) -> ValueError:
+        return ValueError(
+            f"{self._place(cells, row).capitalize()} is called {_quoted(label)}, and may sum up "
+            "other rows.\nRemove such rows, or pass --as-is if it is data."
+        )
 
     def _address(self, cells: pl.DataFrame, row: int, name: str) -> str:
         cell = _quoted(str(cells[name][row]).strip())
