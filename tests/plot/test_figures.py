@@ -144,6 +144,11 @@ def test_whole_numbers_get_a_bar_each(ax):
     assert (counts.tolist(), edges.tolist()) == ([1, 0, 2, 1], [0.5, 1.5, 2.5, 3.5, 4.5])
 
 
+def test_the_ends_of_a_narrow_histogram_are_told_apart(ax):
+    sx.plot.histograms({"a": [51.501, 51.54], "b": [2019, 2024], "c": [100.1, 100.4]}, ax=ax)
+    assert {"51.5", "51.54", "2019", "2024", "100.1", "100.4"} <= set(texts(ax))
+
+
 def test_boxes_equal_matplotlibs(lib, small_blocks, ax):
     data = X[:, :3].astype("float32")
     sx.plot.boxplots(lib.put(data), scale=False, ax=ax)
@@ -225,6 +230,8 @@ def test_new_figure_without_axes():
         (lambda ax: sx.plot.scree(sx.PCA(), ax=ax), "not fitted"),
         (lambda ax: sx.plot.scree(sx.PCA().fit(X), ax=[ax]), "one Matplotlib Axes"),
         (lambda ax: sx.plot.principal_axes(X, ax=ax), "two variables, not 13"),
+        (lambda ax: sx.plot.principal_axes([[1, np.nan], [2, 3]], ax=ax), "both variables, not 1"),
+        (lambda ax: sx.plot.biplot(sx.PCA().fit(X), X, n_arrows=0, ax=ax), "n_arrows=0"),
         (lambda ax: sx.plot.histograms(X, bins=0, ax=ax), "bins must be"),
         (lambda ax: sx.plot.boxplots(iter([X]), ax=ax), "only once"),
         (lambda ax: sx.plot.outcome_by_category(WINE, "nope", "ash", ax=ax), "no column 'nope'"),

@@ -4,7 +4,8 @@ from importlib.util import find_spec
 
 if not find_spec("matplotlib"):
     raise ModuleNotFoundError(
-        "semiaxis.plot needs Matplotlib. Install the `plot` extra: pip install 'semiaxis[plot]'",
+        "semiaxis.plot needs Matplotlib. Install the `plot` extra: pip install '.[plot]' in "
+        "semiaxis's folder.",
         name="matplotlib",
     )
 

@@ -166,18 +166,25 @@ def _draw_panels(
         style: dict[str, Any] = {"in_layout": False, **PLAIN}
         ax.text(left, roof + line / 4, text_of(names[i], longest), size=font, **style)
         style |= {"va": "top", "size": font - 1, "color": GREY}
-        ax.text(left, floor - line / 6, _short(low[i]) if len(counts) else "no values", **style)
-        ax.text(
-            right, floor - line / 6, _short(high[i]) if len(counts) else "", ha="right", **style
-        )
+        least, greatest = _ends(low[i], high[i]) if len(counts) else ("no values", "")
+        ax.text(left, floor - line / 6, least, **style)
+        ax.text(right, floor - line / 6, greatest, ha="right", **style)
     ax.add_collection(PolyCollection(shapes, facecolors=BLUE, edgecolors=BLUE, linewidths=0.5))
     ax.set(xlim=(0, across), ylim=(-math.ceil(count / across), 0))
     ax.set_axis_off()
     return count
 
 
-def _short(value: float) -> str:
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e6 else f"{value:z.3g}"
+def _ends(low: float, high: float) -> list[str]:
+    """Write both ends of a range briefly, but with the digits that tell them apart."""
+    for digits in range(3, 18):
+        texts = [
+            f"{x:.0f}" if 10 ** (digits - 1) <= abs(x) < 1e6 else f"{x:z.{digits}g}"
+            for x in (low, high)
+        ]
+        if abs(float(texts[1]) - float(texts[0]) - (high - low)) <= (high - low) / 4:
+            break
+    return texts
 
 
 def _outliers(

@@ -1,6 +1,5 @@
 """Heat maps of correlations and loadings."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from matplotlib.axes import Axes
 
 from semiaxis._backend import Array
 from semiaxis._data.table import Table
+from semiaxis._selection.options import as_count
 from semiaxis._stats.correlation import Method, corr
 from semiaxis.plot._canvas import (
     FONT,
@@ -66,8 +66,7 @@ def loadings(
         The most components to show. Of many variables, those with the largest loadings are.
     ax : Matplotlib axes, optional
     """
-    if not (isinstance(n_components, Integral) and n_components >= 1):
-        raise ValueError(f"n_components must be a count from 1, not {n_components!r}.")
+    n_components = as_count("n_components", n_components, 1)
     table = pca.loadings(kind=kind, rotation=rotation)
     matrix, columns = on_host(table)[:, :n_components], list(table.columns[:n_components])
     ax = axes(ax, 3 + 0.5 * len(columns), float(np.clip(1 + 0.28 * len(matrix), 3, 11)))

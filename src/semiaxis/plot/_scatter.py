@@ -16,6 +16,7 @@ from semiaxis._data.rows import as_mixed_frame, as_names
 from semiaxis._data.sliced import ALL
 from semiaxis._pca.ellipse import require_share
 from semiaxis._pca.estimator import PCA
+from semiaxis._selection.options import as_count
 from semiaxis.plot._canvas import (
     FONT,
     GREY,
@@ -100,8 +101,7 @@ def biplot(
         The most variables to draw. Those with the longest arrows are chosen.
     ax : Matplotlib axes, optional
     """
-    if not (isinstance(n_arrows, Integral) and n_arrows >= 1):
-        raise ValueError(f"n_arrows must be a count from 1, not {n_arrows!r}.")
+    n_arrows = as_count("n_arrows", n_arrows, 1)
     points, pair = _score_points(pca, X, components), list(components)
     spread = np.sqrt(on_host(pca.explained_variance_)[pair])
     points = points if pca.whiten else points / np.where(spread > 0, spread, 1)
@@ -146,6 +146,8 @@ def principal_axes(
         )
     points = on_host(FrameSource(frame).read(ALL, ALL)).astype(np.float64)
     points = points[np.isfinite(points[:, 0]) & np.isfinite(points[:, 1])]
+    if len(points) < 2:
+        raise ValueError(f"principal_axes needs two rows with both variables, not {len(points)}.")
     pca, sizes = PCA().fit(points), np.atleast_1d(n_std).tolist()
     ellipses = [pca.ellipse(n_std=size) for size in sizes]
     ax = axes(ax, 7, 4.8)
