@@ -229,6 +229,7 @@ def test_a_failure_midway_leaves_the_old_output(command, write, tmp_path):
     [
         ("pca", "Give one input"),
         ("pca absent.csv", "absent.csv: No such file"),
+        ("pca device=a/data.csv", "device=a/data.csv: No such file"),
         ("pca .", "Is a directory"),
         ("pca data.csv --frobnicate", "No such option"),
         ("pca data.csv --format xml", "'table', 'csv', 'json'"),

@@ -10,7 +10,9 @@ from importlib.util import find_spec
 
 EXTRA = ("fastexcel", "jinja2", "matplotlib", "polars", "pyarrow", "typer")
 _OPTIONS = {"n_components": "components", "n_features_to_select": "size", "aggfunc": "statistic"}
-_KEYWORD = re.compile(rf"\b({'|'.join(_OPTIONS)}|missing|device|task|criterion|threshold)=(?=\S)")
+_KEYWORDS = "|".join([*_OPTIONS, "missing", "device", "task", "criterion", "threshold"])
+_KEYWORD = re.compile(rf"""(?<!\w)(?:'[^']*'|"[^"]*")|(?<![^\s(])({_KEYWORDS})=(?=\S)""")
+"""An argument of the library, or else quoted text, which is the user's own."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -31,7 +33,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _complain(str(message))
+            warnings.showwarning = lambda message, *_, **__: _complain(_with_options(message))
             status = app(arguments or ["--help"], prog_name="semiaxis", standalone_mode=False)
         sys.stdout.flush()
     except typer.TyperException as error:
@@ -48,15 +50,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if os.environ.get("SEMIAXIS_TRACEBACK"):
             raise
         expected = isinstance(error, ValueError | TypeError | MemoryError)
-        _complain(str(error) if expected and str(error) else f"{type(error).__name__}: {error}")
+        message = _with_options(error)
+        _complain(message if expected and message else f"{type(error).__name__}: {message}")
         return 1
     return status or 0
+
+
+def _with_options(message: object) -> str:
+    """Name options where a message of the library names its arguments."""
+    return _KEYWORD.sub(lambda x: f"--{_OPTIONS.get(x[1], x[1])} " if x[1] else x[0], str(message))
 
 
 def _complain(message: str) -> None:
     from semiaxis._data.table import printable
 
-    # The library's messages name its arguments, which here are options.
-    message = _KEYWORD.sub(lambda found: f"--{_OPTIONS.get(found[1], found[1])} ", message)
     lines = [printable(line) for line in message.split("\n") if line.strip()]
     print("semiaxis:", "\n".join(lines[:2]), file=sys.stderr)
