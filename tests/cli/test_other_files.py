@@ -32,9 +32,10 @@ def test_a_workbook_with_a_cover_a_title_and_a_total(command, workbook):
     assert load(path, sheet="sheet3") == {"c": [5], "d": [6]}
 
 
-def test_numbers_typed_as_text_beside_stored_ones(workbook):
+def test_numbers_typed_as_text_beside_stored_ones(command, workbook):
     rows = [["a", "b"], [1.234, "n/a"], ["2,5", "1.234"], ["0,75", 3]]
     assert load(workbook(rows)) == {"a": [1.234, 2.5, 0.75], "b": [None, 1234, 3]}
+    assert "Read the comma as the decimal mark" in command("describe", workbook(rows)).err
 
 
 @pytest.mark.parametrize(

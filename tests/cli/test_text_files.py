@@ -59,6 +59,7 @@ SAME = {
     "export details": "Exported,2024-01-05\nRows,5\n" + CLEAN,
     "separator line": "sep=;\n" + GERMAN,
     "group headings": "place,money,money,people\n" + CLEAN,
+    "units that are all dashes": f"{HEADER}\n,-,-,-\n{BODY}",
     "units": f"{HEADER}\n,$,%,-\n{BODY}",
     "blank rows": CLEAN.replace("\nRye", "\n\n   \n,,,\n , , ,\nRye") + ",,,\n\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
@@ -154,6 +155,8 @@ def test_what_was_assumed_is_said(command, write, form, words):
         ("id,k,a\n1,N,1\n2,N,5\nSubtotal,,6\n3,S,2\n", "Line 4 is called 'Subtotal'"),
         (SAME["a cell of two lines"].replace("45.1", "x"), "Line 6, column 'price'"),
         (SAME["blank rows"].replace("45.1", "x"), "Line 9, column 'price'"),
+        ("k,Sales,Sales,Cost\n,2019,2020,2019\nA,5,7,3\nB,1,9,3\n", "Line 2 has years"),
+        (CLEAN.replace("45.1", "a task=3"), "'a task=3' is not a number"),
         (BODY, "Line 1 has numbers where the column names should be. Pass --header 1"),
         ('a,b\n3,"1,234"\n5,"2,500"\n', "'1,234' could be 1234 or 1.234. Name the decimal mark"),
         ("a;b\n3;1.234\n5;2.500\n", "'1.234' could be 1.234 or 1234. Name the decimal mark"),
@@ -182,6 +185,13 @@ def test_a_doubtful_file_is_refused_with_the_cause(command, write, text, words):
         ("a b\n3  4\n5 7\n", {"separator": "space"}, {"a": [3, 5], "b": [4, 7]}),
         ("a\n1,5\n2,25\n", {"separator": ";"}, {"a": [1.5, 2.25]}),
         ("a,b\n-999,x\n5,7\n", {"na": ["-999", "X"]}, {"a": [None, 5], "b": [None, 7]}),
+        ("a;b\n-99,9;1,5\n2,5;7\n", {"na": ["-99,9"]}, {"a": [None, 2.5], "b": [1.5, 7]}),
+        ("a,b\n1950,1990\n1961,2003\n", {}, {"a": [1950, 1961], "b": [1990, 2003]}),
+        (
+            ",In,,Out,\nk,a,b,a,b\nA,5,7,3,2\nB,1,9,4,8\n",
+            {},
+            {"a": [5, 1], "b": [7, 9], "a_2": [3, 4], "b_2": [2, 8]},
+        ),
         ("NO,date\n3,45000\n3,45007\n", {}, {"NO": [3, 3]}),
         ("a;b\n0,5;1,250\n1;0\n2;3,000\n", {}, {"a": [0.5, 1, 2], "b": [1.25, 0, 3]}),
         ("a,a\n3,4\n5,7\n", {}, {"a": [3, 5], "a_2": [4, 7]}),
@@ -223,6 +233,27 @@ def test_a_total_is_known_by_columns_that_are_not_in_use(command, write):
     path = write(SAME["total with no label"])
     assert command.json("pivot", path, "--by", "town").table()["total"] == {"count": 5}
     assert load(path, columns=["share"]) == {"share": NUMBERS["share"]}
+
+
+def test_a_named_mark_is_missing_among_text_too(command, write):
+    path = write("k,a\nx,1\nUnknown,5\n,2\nNA,7\n")
+    counts = command.json("pivot", path, "--by", "k", "--na", "unknown").table()
+    assert {k: row["count"] for k, row in counts.items()} == {
+        "NA": 1,
+        "x": 1,
+        "(missing)": 2,
+        "total": 4,
+    }
+
+
+def test_long_codes_are_not_merged(command, write):
+    path = write("k,a\n12345678901234567,1\n12345678901234568,5\n")
+    assert "--categories" in command.error("pivot", path, "--by", "k")
+    assert command.json("pivot", path, "--by", "k", "--categories", "k").cells().tolist() == [
+        [1],
+        [1],
+        [2],
+    ]
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])

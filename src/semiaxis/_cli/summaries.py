@@ -57,6 +57,11 @@ def pivot(
         values = [] if counting and not source.columns else data.variables(besides=keys)
         edges = dict(_bins(text, data) for text in bins)
         frame = data.load([*keys, *values])
+    for key in (frame[name] for name in keys if name not in edges):
+        if key.dtype.is_float() and (key.abs() >= 2**53).any():  # Distinct codes would be merged.
+            raise ValueError(
+                f"The key {key.name!r} has numbers too long to compare.\nName it in --categories."
+            )
     table = sx.pivot_table(
         frame, values or None, index=down, columns=top or None, aggfunc=wanted, bins=edges
     )

@@ -2,14 +2,13 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from semiaxis._cli.options import Input
-from semiaxis._cli.reading.numbers import Notation, decimal_mark, tally
+from semiaxis._cli.reading.numbers import Notation
 from semiaxis._cli.reading.sheet import Sheet, head_rows, line_numbers, numbered, usable
 from semiaxis._data.labels import list_labels
 
@@ -43,9 +42,7 @@ class ParquetSheet(Sheet):
             self.head = self._scan.head(head_rows(len(self.names))).collect()
         self.notes += [f"Left out {list_labels('column', nested)}: lists or bytes."] * bool(nested)
         self.notation = Notation(options.decimal, missing=options.na)
-        if others and self.head.height and options.decimal is None:
-            counts = tally(self.head[others], self.notation)
-            self.notation = replace(self.notation, decimal=decimal_mark(counts))
+        self._settle_decimal(self.head[others])
         self.head = self.head.with_columns(line_numbers(1))
 
     def batches(self, numeric: Collection[str] = ()) -> Iterator[pl.DataFrame]:

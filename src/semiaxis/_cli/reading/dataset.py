@@ -115,7 +115,7 @@ class Dataset:
                 cells = self._without_footer(cells) if following is None else cells
                 self._refuse_subtotals(cells)
             columns = self._numbers(cells)
-            columns |= {name: as_text(cells[name]) for name in names if name not in columns}
+            columns |= {name: self._levels(cells[name]) for name in names if name not in columns}
             batch = pl.DataFrame([columns[name] for name in names])
             self._pass.incomplete |= {column.name: None for column in batch if column.has_nulls()}
             if labelled:
@@ -188,6 +188,11 @@ class Dataset:
         state.sums += [reading.total for reading in readings.values()]
         state.counts += [reading.values.count() for reading in readings.values()]
         return {name: reading.values for name, reading in readings.items()}
+
+    def _levels(self, cells: pl.Series) -> pl.Series:
+        """Read a column as text, in which only the marks of --na stand for a missing cell."""
+        text, marks = as_text(cells), [mark.strip().lower() for mark in self._options.na]
+        return text.set(text.str.to_lowercase().is_in(marks), None) if marks else text
 
     def _without_footer(self, cells: pl.DataFrame) -> pl.DataFrame:
         state, notation = self._pass, self._sheet.notation

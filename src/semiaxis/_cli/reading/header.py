@@ -79,12 +79,20 @@ def _search(rows: Sequence[Record], notation: Notation, place: str) -> tuple[int
             )
         return top, 0
 
-    def merit(i: int) -> tuple[int, bool]:
-        """Units and group headings repeat themselves, and a gap often ends a preamble."""
-        return len(set(cells[i, numeric]) - {""}), i > 0 and rows[i][0] > rows[i - 1][0] + 1
+    def merit(i: int) -> tuple[int, int, bool]:
+        """Merged headings leave gaps, units repeat, and a blank line often ends a preamble."""
+        names = [cell for cell in cells[i, numeric] if cell]
+        return len(names), len(set(names)), i > 0 and rows[i][0] > rows[i - 1][0] + 1
 
     top = max(naming, key=merit)
-    units = (numbers == 0) & (words > 0) & (numeric.sum() > 1)
+    years, rest = sorted(set(cells[top + 1 : top + 2, numeric].flat)), cells[top + 2 :, numeric]
+    if _are_years(years) and rest.size and not any(all(map(_is_year, row)) for row in rest):
+        raise ValueError(
+            f"{place.capitalize()} {rows[top + 1][0]} has years, which may be the column names.\n"
+            f"Pass --header {rows[top + 1][0]} if they are, or --header {rows[top][0]} if not."
+        )
+    dashes = (cells == np.where(numeric, "-", "")).all(axis=1) & ~numeric.all()
+    units = (numbers == 0) & ((words > 0) | dashes) & (numeric.sum() > 1)
     below = range(top + 1, min(top + 2 + _MOST_UNIT_ROWS, len(rows)))
     return top, next((i for i in below if not units[i] or any(map(_ERROR.match, cells[i]))), 0)
 
@@ -100,7 +108,11 @@ def _classify(rows: Sequence[Record], notation: Notation) -> tuple[Array, Array,
     return grid.reshape(-1, width), is_number.reshape(-1, width), is_word.reshape(-1, width)
 
 
+def _is_year(cell: str) -> bool:
+    return cell.isdecimal() and 1900 <= int(cell) <= 2100
+
+
 def _are_years(cells: Sequence[str]) -> bool:
-    years = [int(cell) for cell in cells if cell.isdecimal() and 1900 <= int(cell) <= 2100]
+    years = [int(cell) for cell in cells if _is_year(cell)]
     steps = {later - earlier for earlier, later in pairwise(years)}
     return len(years) == len(cells) and len(steps) == 1 and steps != {0}

@@ -115,8 +115,10 @@ class Notation:
     @cached_property
     def _codes(self) -> list[float]:
         """The marks of a missing cell that are numbers, such as -999."""
-        marks = pl.Series(self.missing, dtype=pl.String)
-        return marks.cast(pl.Float64, strict=False).drop_nulls().to_list() if self.missing else []
+        marks = [x.replace(",", ".") if self.decimal == "comma" else x for x in self.missing]
+        return (
+            pl.Series(marks).cast(pl.Float64, strict=False).drop_nulls().to_list() if marks else []
+        )
 
     def _parse(self, cells: pl.Series) -> tuple[pl.Series, list[int], dict[str, int]]:
         """Convert the bare numbers at once, and look closely only at the other cells."""
@@ -163,9 +165,9 @@ def tally(frame: pl.DataFrame, notation: Notation) -> pl.DataFrame:
     )
 
 
-def decimal_mark(counts: pl.DataFrame) -> Mark | None:
-    """Find the mark that reads more cells of the numeric columns, given their `tally`."""
-    totals = counts.filter("numeric").sum().row(0, named=True)
+def decimal_mark(frame: pl.DataFrame, notation: Notation) -> Mark | None:
+    """Find the mark that reads more cells of the numeric columns."""
+    totals = tally(frame, notation).filter("numeric").sum().row(0, named=True)
     mark: Mark = "point" if totals["point"] > totals["comma"] else "comma"
     return None if totals["point"] == totals["comma"] or totals[f"{mark}_doubted"] else mark
 

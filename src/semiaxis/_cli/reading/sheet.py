@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 import polars as pl
 
-from semiaxis._cli.reading.numbers import Notation
+from semiaxis._cli.reading.numbers import Notation, decimal_mark
 
 LINE = "\0line"
 """The column of a batch that says where each row is in the file."""
@@ -46,6 +47,14 @@ class Sheet(ABC):
         A column is text or numbers. Those in `numeric` may come as numbers even if they are stored
         as text, but only where `notation` would read them as the same numbers.
         """
+
+    def _settle_decimal(self, text: pl.DataFrame) -> None:
+        """Find the decimal mark from these cells, unless an option has named it."""
+        if self.notation.decimal is None and not text.is_empty():
+            self.notation = replace(self.notation, decimal=decimal_mark(text, self.notation))
+            self.notes += ["Read the comma as the decimal mark."] * (
+                self.notation.decimal == "comma"
+            )
 
 
 def head_rows(n_columns: int) -> int:

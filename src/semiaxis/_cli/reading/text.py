@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
@@ -15,7 +14,7 @@ import polars as pl
 
 from semiaxis._cli.options import Input
 from semiaxis._cli.reading.header import SEARCHED_ROWS, Record, find_header
-from semiaxis._cli.reading.numbers import Notation, decimal_mark, tally
+from semiaxis._cli.reading.numbers import Notation
 from semiaxis._cli.reading.sheet import LINE, Sheet, head_rows, line_numbers
 from semiaxis._data.schedule import read_ahead
 
@@ -53,10 +52,7 @@ class TextSheet(Sheet):
         self.notation = notation
         size = head_rows(len(self.names))
         self.head = next(self._batches((), BATCH_CHARACTERS // 8)).head(size)
-        if options.decimal is None:
-            mark = decimal_mark(tally(self.head.drop(LINE), notation))
-            self.notation = replace(notation, decimal=mark)
-            self.notes += ["Read the comma as the decimal mark."] if mark == "comma" else []
+        self._settle_decimal(self.head.drop(LINE))
 
     def batches(self, numeric: Collection[str] = ()) -> Iterator[pl.DataFrame]:
         """Yield a batch for each stretch of text."""

@@ -3,7 +3,6 @@
 import re
 import zipfile
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ import polars as pl
 from semiaxis._cli.options import Input
 from semiaxis._cli.reading.header import SEARCHED_ROWS, find_header
 from semiaxis._cli.reading.names import match
-from semiaxis._cli.reading.numbers import Notation, decimal_mark, tally
+from semiaxis._cli.reading.numbers import Notation
 from semiaxis._cli.reading.sheet import LINE, Sheet, head_rows, line_numbers
 from semiaxis._data.labels import list_labels
 
@@ -87,10 +86,8 @@ class WorkbookSheet(Sheet):
             for cells, values, flags in zip(text, numbers, stored, strict=True)
         ]
         self.notation = Notation(options.decimal, missing=options.na)
-        if options.decimal is None:
-            typed = [cells.zip_with(values.is_null(), pl.Series(["0"])) for cells, values in pairs]
-            counts = tally(pl.DataFrame(typed).head(head_rows(len(typed))), self.notation)
-            self.notation = replace(self.notation, decimal=decimal_mark(counts))
+        typed = [cells.zip_with(values.is_null(), pl.Series(["0"])) for cells, values in pairs]
+        self._settle_decimal(pl.DataFrame(typed).head(head_rows(len(typed))))
         mark = "," if self.notation.decimal == "comma" else "."
         return pl.DataFrame(
             values.cast(pl.String)
