@@ -202,6 +202,7 @@ def test_a_doubtful_file_is_refused_with_the_cause(command, write, text, words):
         ("k,b\nAverage,4\nGood,6\nPoor,2\nAverage,4\n", {}, {"b": [4, 6, 2, 4]}),
         ("d,k,b\nMay,x,4\nMay,y,9\nMay,Total,13\n", {}, {"b": [4, 9]}),
         ("a,b\n1,1\n0,0\n0,0\n1,1\n", {}, {"a": [1, 0, 0, 1], "b": [1, 0, 0, 1]}),
+        ("k,b\nGood,0\nFair,0\nAverage,0\nPoor,1\n", {}, {"b": [0, 0, 0, 1]}),
         ("k,b\nMin,4\nMax,9\nMin,1\nMax,7\n", {}, {"b": [4, 9, 1, 7]}),
         ("k,b\nCrest,4\nColgate Total,9\nMax,1\n", {}, {"b": [4, 9, 1]}),
         ("id,b\n1,4\n2,9\n3,1\n6,14\n", {"as_is": True}, {"id": [1, 2, 3, 6], "b": [4, 9, 1, 14]}),

@@ -75,7 +75,8 @@ def find_footer(
         if (
             name
             or re.match(_TOTAL, label)
-            or (_STATISTIC.fullmatch(label) and (footer or label in listing))
+            or label in listing
+            or (footer and _STATISTIC.fullmatch(label) and _is_lone(label, cells))
             or _is_bare_total(values, above)
             or _is_spread(label, values, above, cells)
         ):
@@ -116,7 +117,7 @@ def _named_total(texts: list[str], values: Array, above: Above, cells: pl.DataFr
             if re.search(rf"(?i)\b{_WORD}\b", text):  # It may give the mean of a price or a rate.
                 summed = _close(values, sums)
                 close = summed | (close & summed.any())
-            if 2 * (close & (counts > 1)).sum() > (~np.isnan(values)).sum():
+            if 2 * (close & (counts > 1) & (values != 0)).sum() > (~np.isnan(values)).sum():
                 return text
     return None
 
