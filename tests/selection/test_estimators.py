@@ -208,3 +208,18 @@ def test_other_refusals(rng):
     ]:
         with pytest.raises((ValueError, TypeError), match=message):
             call()
+
+
+@pytest.mark.parametrize("selector", [sx.CorrelationFilter, sx.SubsetSelector, sx.TreeSelector])
+def test_numbered_columns_must_keep_their_order(rng, selector):
+    X = pytest.importorskip("pandas").DataFrame(rng.standard_normal((50, 3)))
+    fitted = selector().fit(X, X[0] + 0.1 * rng.standard_normal(50))
+    with pytest.raises(ValueError, match="another order"):
+        fitted.transform(X[[2, 1, 0]])
+
+
+def test_a_mapping_of_arrays_becomes_a_frame(lib, rng):
+    values = rng.standard_normal((2, 50))
+    X = {"a": lib.put(values[0]), "b": lib.put(values[1])}
+    frame = sx.CorrelationFilter().set_output(transform="pandas").fit_transform(X)
+    np.testing.assert_allclose(frame.to_numpy(), values.T, rtol=1e-6)

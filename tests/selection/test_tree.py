@@ -81,3 +81,17 @@ def test_the_task_follows_the_target(rng):
 def test_more_columns_than_rows(rng):
     X = rng.standard_normal((40, 200))
     assert chosen(sx.TreeSelector().fit(X, X[:, 77] > 0)) == [77]
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_the_units_of_y_do_not_matter(rng, unit):
+    X = rng.random((300, 3))
+    y = (X[:, 1] > 0.5) + 0.1 * rng.standard_normal(300)
+    selector = sx.TreeSelector(task="regression").fit(X, unit * y)
+    assert selector.support_.tolist() == [False, True, False]
+
+
+def test_a_frame_of_one_category_holds_classes(rng):
+    X = rng.random((300, 2))
+    y = pytest.importorskip("pandas").DataFrame({"y": (12 * X[:, 0]).astype(int)}, dtype="category")
+    assert sx.TreeSelector().fit(X, y).task_ == "classification"

@@ -278,8 +278,8 @@ def test_jobs_too_large_are_refused(monkeypatch):
 @pytest.mark.parametrize(
     ("function", "options", "error", "message"),
     [
-        ("corr", {"method": "kendall"}, ValueError, "method must be one of 'pearson', 'spearman'"),
-        ("corr", {"missing": None}, ValueError, "missing must be one of .* not None"),
+        ("corr", {"method": "kendall"}, ValueError, "'kendall' is not valid.*'spearman'"),
+        ("corr", {"missing": None}, ValueError, "missing=None is not valid"),
         ("corr", {"sample_weight": [0.5, 0.25, 0.25]}, ValueError, "sum to at least 2, not 1"),
         ("corr", {"sample_weight": [1, 1]}, ValueError, "one number for each row"),
         ("cov", {"correction": 3}, ValueError, "below the number of rows, 3"),

@@ -14,6 +14,8 @@ _LONG_ROW = 512
 """NumPy and BLAS loop over rows, so short ones are joined until they are about this long."""
 
 _SUM_RUN = 256
+_LANES = 16
+"""A sum along contiguous cells is shared among vector lanes, so its runs can be longer."""
 _ONE_THREAD_EIGH = range(64, 500)
 """BLAS would wake its threads for these sizes, which gains little and leaves them spinning."""
 _PARTIAL_EIGH_SIZE = 200
@@ -72,14 +74,15 @@ class HostBackend(Backend):
 
     def column_sums(self, x: Array) -> Array:
         n, p = x.shape
-        if x.dtype == np.float64 or n <= _SUM_RUN or x.strides[0] == x.itemsize:
+        by_columns = x.strides[0] == x.itemsize
+        run = _SUM_RUN * _LANES if by_columns else _SUM_RUN
+        if x.dtype == np.float64 or n <= run:
             return self.cast(np.ones(n, x.dtype) @ x)
-        whole = n - n % _SUM_RUN
-        ones = np.ones(_SUM_RUN, x.dtype)
-        if x.flags.c_contiguous:
-            runs = (ones @ x[:whole].reshape(_SUM_RUN, -1)).reshape(-1, p)
+        whole, ones = n - n % run, np.ones(run, x.dtype)
+        if x.flags.c_contiguous and not by_columns:
+            runs = (ones @ x[:whole].reshape(run, -1)).reshape(-1, p)
         else:
-            runs = ones @ x[:whole].reshape(-1, _SUM_RUN, p)
+            runs = ones @ x[:whole].reshape(-1, run, p)
         return runs.sum(axis=0, dtype=np.float64) + ones[: n - whole] @ x[whole:]
 
     def column_squares(self, x: Array) -> Array:

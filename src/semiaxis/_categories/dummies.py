@@ -10,7 +10,7 @@ from semiaxis._backend import DOUBLE, HOST, Array, TooLargeError, Width
 from semiaxis._categories.levels import LevelEstimator, observed_key
 from semiaxis._data.frame import Frame
 from semiaxis._data.labels import claim_names, list_labels
-from semiaxis._data.output import scores_for_output
+from semiaxis._data.output import for_output
 from semiaxis._data.rows import Reader, Rows
 from semiaxis._stats.keys import Key, name_missing
 
@@ -104,7 +104,7 @@ class DummyEncoder(LevelEstimator):
 
             if rows.count:
                 rows.collect(write, width=shape[1] // 2 + 1, at_least=_LEAST_BLOCK_ROWS)
-            return scores_for_output(self, rows.home.adopt(out))
+            return for_output(self, rows.home.adopt(out))
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
         """Name the output columns. A dummy is named ``column_level``."""

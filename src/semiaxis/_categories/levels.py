@@ -7,11 +7,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from semiaxis._data.arguments import as_list, require_one_of
 from semiaxis._data.features import remember_columns, require_fitted_columns
 from semiaxis._data.frame import Frame, is_frame
 from semiaxis._data.labels import list_labels, require_same_names
-from semiaxis._data.rows import Reader, Rows, as_mixed_frame, as_names
-from semiaxis._pca.options import require_one_of
+from semiaxis._data.rows import Reader, Rows, as_mixed_frame
 from semiaxis._stats.keys import Key, factorise
 
 
@@ -38,7 +38,7 @@ class LevelEstimator(TransformerMixin, BaseEstimator):
                 f"X has 0 {'feature' if shape[0] else 'sample'}(s) (shape={shape}) while a minimum "
                 "of 1 is required. Pass at least one row and one column."
             )
-        named = list(frame.select(as_names(self.columns, frame.columns)).columns)
+        named = list(frame.select(as_list(self.columns, frame.columns)).columns)
         return frame, Rows.of(frame.columns.values(), frame.n_rows), named
 
     def _remember(self, frame: Frame) -> None:

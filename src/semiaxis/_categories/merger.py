@@ -14,13 +14,13 @@ from semiaxis._categories.grouping import MOST_RUN_STATES, group_levels, run_sta
 from semiaxis._categories.levels import LevelEstimator, observed_key
 from semiaxis._categories.outcomes import ROWS, Outcome
 from semiaxis._categories.target import as_target, tallier
+from semiaxis._data.arguments import require_one_of
 from semiaxis._data.frame import Frame, is_arrow, is_frame
 from semiaxis._data.labels import claim_names
-from semiaxis._data.output import for_output, scores_for_output
+from semiaxis._data.output import for_output
 from semiaxis._data.rows import Rows
 from semiaxis._data.table import Table
 from semiaxis._data.task import TASKS
-from semiaxis._pca.options import require_one_of
 from semiaxis._stats.keys import Key, name_missing
 
 MOST_LEVELS = 50_000
@@ -122,7 +122,7 @@ class CategoryMerger(LevelEstimator):
         with rows.backend.active():
             merged = {name: self._merged(frame, rows, name) for name in self._groupings}
             if not is_frame(X):
-                return scores_for_output(self, _as_matrix(frame, rows, merged))
+                return for_output(self, _as_matrix(frame, rows, merged))
         given = dict(zip(self._names, _names_of(X), strict=True))
         replaced = _replace_columns(X, {given[name]: cells for name, cells in merged.items()})
         return for_output(self, replaced)

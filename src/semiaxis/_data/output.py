@@ -1,5 +1,6 @@
 """Handing a transformer's result to scikit-learn's `set_output`."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,18 +10,16 @@ from semiaxis._backend import HOST, is_array
 from semiaxis._data.frame import is_arrow
 
 
-def for_output(transformer: Any, table: Any) -> Any:
-    """Convert an Arrow table if a pandas frame is wanted, which `set_output` cannot do."""
-    is_table = is_arrow(table, "Table", "RecordBatch")
-    return table.to_pandas() if is_table and _wanted(transformer) == "pandas" else table
-
-
-def scores_for_output(transformer: Any, scores: Any) -> Any:
-    """Bring scores to the host if a frame is wanted, since none can be made from a device."""
-    if isinstance(scores, np.ndarray) or _wanted(transformer) == "default":
-        return scores
-    scores = scores.compute() if hasattr(scores, "dask") else scores
-    return HOST.adopt(scores) if is_array(scores) else scores
+def for_output(transformer: Any, result: Any, /) -> Any:
+    """Convert a result that `set_output` could not make the wanted kind of frame from."""
+    if isinstance(result, np.ndarray) or (wanted := _wanted(transformer)) == "default":
+        return result
+    if isinstance(result, Mapping):
+        return {name: for_output(transformer, column) for name, column in result.items()}
+    if wanted == "pandas" and is_arrow(result, "Table", "RecordBatch"):
+        return result.to_pandas()
+    result = result.compute() if hasattr(type(result), "dask") else result
+    return HOST.adopt(result) if is_array(result) else result
 
 
 def _wanted(transformer: Any) -> str:

@@ -1,7 +1,7 @@
 """Passes over the rows of a few columns that need not be numbers."""
 
 import operator
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Self, TypeVar
@@ -97,14 +97,6 @@ def as_mixed_frame(data: Any, argument: str) -> Frame:
             f"shape {tuple(data.shape)}. Reshape your data: (-1, 1) for one column."
         )
     return Frame({j: as_column(data[:, j], j) for j in range(data.shape[1])}, data.shape[0])
-
-
-def as_names(names: Any, known: Mapping[Hashable, object]) -> list[Hashable]:
-    """Make a list of no name, one name or several. A tuple may be one name."""
-    if names is None:
-        return []
-    single = isinstance(names, str | bytes) or (isinstance(names, tuple) and names in known)
-    return [names] if single or not isinstance(names, Iterable) else list(names)
 
 
 def _as_view(column: Column) -> Column:

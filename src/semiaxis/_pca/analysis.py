@@ -9,15 +9,15 @@ from numbers import Integral
 from typing import Any, Self
 
 from semiaxis._backend import Array, find_backend, is_array
+from semiaxis._data.arguments import require_one_of
 from semiaxis._data.batches import rows_of
 from semiaxis._data.features import remember_columns, require_fitted_columns
 from semiaxis._data.inputs import as_source, open_source, require_batches, require_output
-from semiaxis._data.labels import require_same_names
 from semiaxis._data.source import Source
 from semiaxis._pca import fitting, gaussian, projection, saving
 from semiaxis._pca.fitted import Fit, FittedAttribute, fit_of, model_of
 from semiaxis._pca.model import Model
-from semiaxis._pca.options import MISSING, as_request, require_one_of
+from semiaxis._pca.options import MISSING, as_request
 from semiaxis._pca.reading import ReadingMixin
 from semiaxis._pca.running import Running
 from semiaxis._stats.moments import Moments
@@ -100,7 +100,7 @@ class Analysis(ReadingMixin):
         ) as source:
             names = source.names if earlier is None else earlier.request.names
             if earlier is not None:
-                self._require_columns(source)
+                require_fitted_columns(self, source.n_columns, source.names)
                 if source.by_columns and source.n_rows == 0:
                     return self
             fit = fitting.add_rows(earlier, source, as_request(self, source.n_columns, names))
@@ -254,15 +254,8 @@ class Analysis(ReadingMixin):
         remember_columns(self, n_columns, fit.request.names)
         return self
 
-    def _for_output(self, scores: Array) -> Array:
+    def _for_output(self, scores: Array, /) -> Array:
         return scores
-
-    def _require_columns(self, source: Source) -> None:
-        require_fitted_columns(self, source.n_columns, source.names, source.argument)
-        # scikit-learn remembers only names that are text, but numbered columns can be shuffled too.
-        found, fitted = source.names, self._fit.request.names
-        if found and fitted and found != fitted and set(found) == set(fitted):
-            require_same_names(found, fitted, source.argument)
 
     @contextmanager
     def _open(
@@ -271,7 +264,7 @@ class Analysis(ReadingMixin):
         """Open new rows, which must have the fitted columns."""
         fit_of(self)
         source = as_source(X, device=self.device, argument=argument, differentiable=True)
-        self._require_columns(source)
+        require_fitted_columns(self, source.n_columns, source.names, argument)
         if out is not None:
             require_output(out, source, self.n_components_)
         source.missing_advice = fitting.MISSING_ADVICE

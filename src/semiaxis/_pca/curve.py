@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -15,10 +15,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from semiaxis._backend import HOST, Array, Backend
+from semiaxis._data.arguments import as_count, require_at_least
 from semiaxis._data.block import Block
 from semiaxis._data.features import remember_columns, require_fitted_columns
 from semiaxis._data.inputs import as_source, open_source
-from semiaxis._data.output import scores_for_output
+from semiaxis._data.output import for_output
 from semiaxis._data.schedule import split
 from semiaxis._data.source import Source
 from semiaxis._pca.model import Model
@@ -102,7 +103,7 @@ class PrincipalCurve(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         with self._open(X) as source:
             line = self._line.on(source.backend)
             positions = self._map(source, lambda rows: line.lengths(line.nearest(rows)))
-        return scores_for_output(self, positions)
+        return for_output(self, positions)
 
     def distances(self, X: Any) -> Array:
         """Measure each row's distance from the curve, in shape (n,)."""
@@ -138,10 +139,8 @@ class PrincipalCurve(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     def _check_options(self) -> None:
         if not (isinstance(self.df, Real) and 2 <= self.df <= _VERTICES / 2):
             raise ValueError(f"df={self.df!r} must be a number from 2 to {_VERTICES // 2}.")
-        if not (isinstance(self.max_iter, Integral) and self.max_iter >= 1):
-            raise ValueError(f"max_iter={self.max_iter!r} must be a count of at least 1.")
-        if not (isinstance(self.tol, Real) and self.tol >= 0):
-            raise ValueError(f"tol={self.tol!r} must be a number of at least 0.")
+        as_count("max_iter", self.max_iter, 1)
+        require_at_least("tol", self.tol, 0)
 
     def _bend(self, source: Source, mean: Mean, line: Polyline) -> tuple[Polyline, float, int]:
         """Project and smooth in turn. Returns the line, its squared distances and the rounds."""

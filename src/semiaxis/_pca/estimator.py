@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from semiaxis._data.output import scores_for_output
+from semiaxis._data.output import for_output
 from semiaxis._pca.analysis import Analysis
 from semiaxis._pca.fitted import FittedAttribute
 
@@ -72,7 +72,7 @@ class PCA(Analysis, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     # `set_output` wraps only the methods that a class itself lists.
     transform = Analysis.transform
     fit_transform = Analysis.fit_transform
-    _for_output = scores_for_output
+    _for_output = for_output
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_fit" in vars(self)

@@ -1,12 +1,11 @@
 """Checking the estimator's constructor arguments."""
 
-import copy
 from collections.abc import Mapping
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
+from semiaxis._data.arguments import as_seed, require_at_least, require_one_of
 from semiaxis._data.inputs import as_weights
 from semiaxis._data.labels import list_labels
 from semiaxis._pca.request import Request
@@ -21,16 +20,16 @@ def as_request(estimator: Any, n_columns: int, names: tuple[Any, ...] | None) ->
         if not isinstance(value := getattr(estimator, name), bool | np.bool):
             raise TypeError(f"{name}={value!r} is not valid. Pass True or False.")
     require_one_of("missing", estimator.missing, MISSING)
-    require_one_of("svd_solver", estimator.svd_solver, tuple(SOLVER_NAMES))
+    require_one_of("svd_solver", estimator.svd_solver, SOLVER_NAMES)
     require_one_of(
         "power_iteration_normalizer",
         estimator.power_iteration_normalizer,
         ("auto", "QR", "LU", "none"),
     )
-    _require_at_least("tol", estimator.tol, 0)
-    _require_at_least("n_oversamples", estimator.n_oversamples, 1)
+    require_at_least("tol", estimator.tol, 0)
+    require_at_least("n_oversamples", estimator.n_oversamples, 1)
     if estimator.iterated_power != "auto":
-        _require_at_least("iterated_power", estimator.iterated_power, 0)
+        require_at_least("iterated_power", estimator.iterated_power, 0)
     return Request(
         estimator.n_components,
         bool(estimator.scale),
@@ -40,19 +39,6 @@ def as_request(estimator: Any, n_columns: int, names: tuple[Any, ...] | None) ->
         estimator.missing,
         names,
     )
-
-
-def require_one_of(name: str, value: object, allowed: tuple[str, ...]) -> None:
-    """Refuse a value that is not among the allowed words."""
-    if not (isinstance(value, str) and value in allowed):
-        raise ValueError(
-            f"{name}={value!r} is not valid. Pass one of {', '.join(map(repr, allowed))}."
-        )
-
-
-def _require_at_least(name: str, value: Any, least: int) -> None:
-    if not (isinstance(value, Real) and float(value) >= least):
-        raise ValueError(f"{name}={value!r} is not valid. Pass a number of at least {least}.")
 
 
 def _variable_weights(weights: Any, n_columns: int, names: tuple[Any, ...] | None) -> Any:
@@ -65,17 +51,3 @@ def _variable_weights(weights: Any, n_columns: int, names: tuple[Any, ...] | Non
             raise ValueError(f"variable_weights names {list_labels('column', unknown)}, not in X.")
         weights = [named.get(label, 1.0) for label in labels]
     return as_weights(weights, n_columns, "variable_weights", "column").copy()
-
-
-def as_seed(random_state: Any) -> int:
-    """Draw a seed from a copy of a generator, so that the user's own is left as it was."""
-    if random_state is None:
-        return 0
-    if isinstance(random_state, Integral) and int(random_state) >= 0:
-        return int(random_state)
-    if isinstance(random_state, np.random.RandomState | np.random.Generator):
-        return int.from_bytes(copy.deepcopy(random_state).bytes(4))
-    raise ValueError(
-        f"random_state={random_state!r} is not valid. Pass None, a whole number of at least 0, "
-        "or a NumPy generator."
-    )

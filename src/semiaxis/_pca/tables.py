@@ -5,10 +5,10 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from semiaxis._backend import HOST, Array
+from semiaxis._data.arguments import require_one_of
 from semiaxis._data.table import Table
 from semiaxis._pca.fitted import Fit
 from semiaxis._pca.model import Model, with_fixed_signs
-from semiaxis._pca.options import require_one_of
 from semiaxis._pca.varimax import varimax
 
 

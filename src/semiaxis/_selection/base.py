@@ -14,7 +14,7 @@ from semiaxis._data.features import remember_columns, require_fitted_columns
 from semiaxis._data.frame import as_frame, is_frame
 from semiaxis._data.inputs import as_source, open_source
 from semiaxis._data.labels import require_same_names
-from semiaxis._data.output import for_output, scores_for_output
+from semiaxis._data.output import for_output
 from semiaxis._data.sliced import ArraySource
 from semiaxis._stats.numeric import require_rereadable
 
@@ -35,7 +35,7 @@ class Selector(SelectorMixin, BaseEstimator):
         if not self.__sklearn_tags__().input_tags.allow_nan:
             _require_finite(X)
         kept = take_columns(X, np.flatnonzero(self.support_))
-        return scores_for_output(self, for_output(self, kept))
+        return for_output(self, kept)
 
     def fit_transform(self, X: Any, y: Any = None, **fit_options: Any) -> Any:
         """Fit, and keep the selected columns of X."""

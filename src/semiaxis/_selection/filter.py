@@ -11,7 +11,7 @@ from semiaxis._backend import HOST, Array
 from semiaxis._data.inputs import as_source
 from semiaxis._data.table import Table
 from semiaxis._selection.base import Selector
-from semiaxis._selection.options import Positions
+from semiaxis._selection.positions import Positions
 from semiaxis._stats.correlation import Method, corr
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.model_selection import check_cv
 
 from semiaxis._backend import HOST, Array
+from semiaxis._data.arguments import as_count
 from semiaxis._data.source import Source
-from semiaxis._selection.options import as_count
 from semiaxis._stats.marginals import centre
 from semiaxis._stats.moments import Moments, exact_moments
 

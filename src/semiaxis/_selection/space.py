@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from semiaxis._backend import Array
-from semiaxis._selection.options import Positions, as_count, as_list
+from semiaxis._data.arguments import as_count, as_list
+from semiaxis._selection.positions import Positions
 
 
 @dataclass(frozen=True)

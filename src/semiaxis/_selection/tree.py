@@ -11,16 +11,15 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from semiaxis._backend import HOST, Array
-from semiaxis._data.frame import is_real
+from semiaxis._data.arguments import as_count, as_seed, require_one_of
+from semiaxis._data.frame import is_frame, is_real
 from semiaxis._data.inputs import as_source
 from semiaxis._data.source import Source
 from semiaxis._data.table import Table
 from semiaxis._data.task import TASKS, guess_task
-from semiaxis._pca.options import as_seed, require_one_of
 from semiaxis._selection.base import Selector
 from semiaxis._selection.folds import Split, make_splits
 from semiaxis._selection.gather import gather
-from semiaxis._selection.options import as_count
 from semiaxis._selection.pruning import held_out_losses, risks, surviving_splits
 from semiaxis._selection.target import as_numbers, as_target, require_rows, require_variation
 
@@ -177,7 +176,8 @@ def _ranks(source: Source) -> Array:
 
 
 def _settle_task(y: Any, target: Array) -> str:
-    if not is_real(target.dtype) or str(getattr(y, "dtype", "")) == "category":
+    types = y.dtypes if is_frame(y) and hasattr(y, "dtypes") else [getattr(y, "dtype", "")]
+    if not is_real(target.dtype) or "category" in map(str, types):
         return "classification"
     return guess_task(np.unique(target).astype(float))
 
@@ -192,4 +192,6 @@ def _coded(target: Array, task: str) -> tuple[Array, float]:
         return codes, 1.0
     centred = as_numbers(target, "For classes, use task='classification'.").astype(float)
     centred -= centred.mean()
-    return centred / centred.std(), float(centred.var())
+    size = float(np.abs(centred).max())  # Squares of the values themselves could leave float64.
+    deviation = size * float((centred / size).std())
+    return centred / deviation, deviation * deviation

@@ -5,6 +5,7 @@ from numbers import Real
 from typing import Any, Literal, get_args
 
 from semiaxis._backend import Array
+from semiaxis._data.arguments import require_one_of
 from semiaxis._data.table import Table
 from semiaxis._stats.moments import require_room
 from semiaxis._stats.numeric import Numeric, require_rereadable
@@ -103,7 +104,7 @@ def corr(
     size      1    0.5
     price   0.5      1
     """
-    _require_choice("method", method, Method)
+    require_one_of("method", method, get_args(Method))
     if method == "spearman":
         require_rereadable(X, "Spearman's correlation ranks whole columns", _NO_BATCHES)
     numeric = _open(X, missing, sample_weight, device)
@@ -116,7 +117,7 @@ def corr(
 
 
 def _open(X: Any, missing: Missing, sample_weight: Any, device: Any) -> Numeric:
-    _require_choice("missing", missing, Missing)
+    require_one_of("missing", missing, get_args(Missing))
     numeric = Numeric.of(X, sample_weight=sample_weight, device=device)
     source = numeric.source
     source.missing_advice = "Fill those cells, or pass missing='pairwise' or missing='drop'."
@@ -150,9 +151,3 @@ def _result(matrix: Array, numeric: Numeric) -> Any:
     if source.names is None:
         return values
     return Table(values, source.names, source.names, notes=numeric.notes())
-
-
-def _require_choice(argument: str, value: object, choices: Any) -> None:
-    if not isinstance(value, str) or value not in get_args(choices):
-        allowed = ", ".join(map(repr, get_args(choices)))
-        raise ValueError(f"{argument} must be one of {allowed}, not {value!r}.")

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from semiaxis._backend import HOST, Array, TooLargeError
+from semiaxis._data.arguments import as_list
 from semiaxis._data.frame import Frame
 from semiaxis._data.labels import list_labels
-from semiaxis._data.rows import Reader, Rows, as_mixed_frame, as_names
+from semiaxis._data.rows import Reader, Rows, as_mixed_frame
 from semiaxis._data.table import Table, label_text
 from semiaxis._stats.bins import make_key
 from semiaxis._stats.grouped import STATISTICS, Grouped, medians
@@ -72,7 +73,7 @@ def pivot_table(
     The mean of price, with river across.
     """
     frame = as_mixed_frame(data, "data")
-    down, across = as_names(index, frame.columns), as_names(columns, frame.columns)
+    down, across = as_list(index, frame.columns), as_list(columns, frame.columns)
     statistics = _as_statistics(aggfunc)
     bins = _checked_bins(bins, down, across)
     measured, left_out = _choose_values(frame, values, [*down, *across], statistics)
@@ -175,7 +176,7 @@ class _Grid:
 
 
 def _as_statistics(aggfunc: Any) -> list[str]:
-    wanted = as_names(aggfunc, {})
+    wanted = as_list(aggfunc)
     if not wanted or any(not isinstance(s, str) or s not in STATISTICS for s in wanted):
         raise ValueError(f"aggfunc must be one or more of {STATISTICS}, not {aggfunc!r}.")
     return list(dict.fromkeys(map(str, wanted)))
@@ -199,7 +200,7 @@ def _choose_values(
     frame: Frame, values: Any, keys: list[Hashable], statistics: list[str]
 ) -> tuple[list[Any], list[str]]:
     """List the columns to summarise, and a note on any that were left out."""
-    named = as_names(values, frame.columns)
+    named = as_list(values, frame.columns)
     if set(statistics) <= set(_COUNTING):
         return list(dict.fromkeys(named)) or [_ROWS], []
     chosen = frame.select(named or [name for name in frame.columns if name not in keys]).columns

@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
 from semiaxis._backend import Array
-from semiaxis._data.rows import as_mixed_frame, as_names
+from semiaxis._data.arguments import as_list
+from semiaxis._data.rows import as_mixed_frame
 from semiaxis._data.source import Source
 from semiaxis._stats.describe import describe
 from semiaxis._stats.numeric import Numeric, as_table, is_vector, require_rereadable
@@ -136,7 +137,7 @@ def _open(X: Any, columns: Any) -> tuple[Source, list[str]]:
     require_rereadable(X, "This figure needs more than one pass", "Pass a list of batches.")
     if columns is not None:
         frame = as_mixed_frame(X, "X")
-        chosen = frame.select(as_names(columns, frame.columns)).columns
+        chosen = frame.select(as_list(columns, frame.columns)).columns
         X = {name: column.cells for name, column in chosen.items()}
     numeric = Numeric.of(as_table(X) if is_vector(X) else X)
     return numeric.source, numeric.notes()

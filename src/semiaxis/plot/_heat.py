@@ -7,8 +7,8 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 
 from semiaxis._backend import Array
+from semiaxis._data.arguments import as_count
 from semiaxis._data.table import Table
-from semiaxis._selection.options import as_count
 from semiaxis._stats.correlation import Method, corr
 from semiaxis.plot._canvas import (
     FONT,

@@ -11,12 +11,12 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Ellipse
 
 from semiaxis._backend import Array
+from semiaxis._data.arguments import as_count, as_list
 from semiaxis._data.frame import FrameSource
-from semiaxis._data.rows import as_mixed_frame, as_names
+from semiaxis._data.rows import as_mixed_frame
 from semiaxis._data.sliced import ALL
 from semiaxis._pca.ellipse import require_share
 from semiaxis._pca.estimator import PCA
-from semiaxis._selection.options import as_count
 from semiaxis.plot._canvas import (
     FONT,
     GREY,
@@ -139,7 +139,7 @@ def principal_axes(
     ax : Matplotlib axes, optional
     """
     frame = as_mixed_frame(X, "X")
-    frame = frame if columns is None else frame.select(as_names(columns, frame.columns))
+    frame = frame if columns is None else frame.select(as_list(columns, frame.columns))
     if len(frame.columns) != 2:
         raise ValueError(
             f"principal_axes draws two variables, not {len(frame.columns)}. Name two in columns=."

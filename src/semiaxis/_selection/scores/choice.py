@@ -7,9 +7,9 @@ from typing import Any
 
 from sklearn.base import is_classifier
 
+from semiaxis._data.arguments import as_seed, require_one_of
 from semiaxis._data.frame import is_frame
 from semiaxis._data.inputs import as_source
-from semiaxis._pca.options import as_seed, require_one_of
 from semiaxis._selection.base import describe_columns
 from semiaxis._selection.folds import make_splits
 from semiaxis._selection.gather import gather
@@ -32,7 +32,7 @@ def check_scoring(selector: Any) -> None:
     if target is not None and not (isinstance(target, Real) and isfinite(target)):
         raise ValueError(f"target_score={target!r} is not valid. Pass a finite number or None.")
     if isinstance(selector.model, str):
-        require_one_of("model", selector.model, tuple(_MODELS))
+        require_one_of("model", selector.model, _MODELS)
         require_one_of("criterion", selector.criterion, _MODELS[selector.model][1])
         if selector.scoring is not None:
             raise ValueError(

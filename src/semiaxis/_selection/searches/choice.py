@@ -4,9 +4,8 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Any
 
+from semiaxis._data.arguments import as_count, as_seed, require_one_of
 from semiaxis._data.labels import list_labels
-from semiaxis._pca.options import as_seed, require_one_of
-from semiaxis._selection.options import as_count
 from semiaxis._selection.scores.base import Score
 from semiaxis._selection.searches.exhaustive import exhaustive
 from semiaxis._selection.searches.genetic import genetic
@@ -28,7 +27,7 @@ def choose_search(selector: Any) -> Callable[[Score, Sequence[Hashable] | None],
         "exhaustive": exhaustive,
         "genetic": partial(genetic, **breeding),
     }
-    require_one_of("search", selector.search, tuple(searches))
+    require_one_of("search", selector.search, searches)
 
     def run(score: Score, names: Sequence[Hashable] | None) -> Record:
         record, space = Record(score, selector.target_score), score.space

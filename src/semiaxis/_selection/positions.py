@@ -1,24 +1,11 @@
-"""Checking the selectors' arguments."""
+"""Finding the columns that a selector's arguments name."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from numbers import Integral
 from typing import Any
 
+from semiaxis._data.arguments import as_list
 from semiaxis._data.labels import list_labels
-
-
-def as_count(name: str, value: Any, least: int) -> int:
-    """Refuse anything but a whole number of at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name}={value!r} is not valid. Pass a whole number of at least {least}.")
-    return int(value)
-
-
-def as_list(items: Any) -> list[Any]:
-    """Make a list of no item, one item or several."""
-    if items is None:
-        return []
-    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
 
 
 class Positions:
