@@ -41,6 +41,8 @@ def test_long_float32_sums_do_not_drift(lib, backend, order, p):
     cell = float(np.float32(77.7))
     np.testing.assert_allclose(lib.get(backend.column_sums(x)), 100_000 * cell, rtol=2e-5)
     np.testing.assert_allclose(lib.get(backend.column_squares(x)), 100_000 * cell**2, rtol=2e-5)
+    for products in (backend.gram(x), backend.inner(x[:, :1], x)):
+        np.testing.assert_allclose(lib.get(products), 100_000 * cell**2, rtol=2e-5)
 
 
 @pytest.mark.parametrize("count", [None, 1, 20, 100])

@@ -100,11 +100,13 @@ class HostBackend(Backend):
         return tiles.product(a, b)
 
     def inner(self, a: Array, b: Array) -> Array:
-        # BLAS on a CPU already adds in runs of a few hundred.
+        # BLAS on a CPU already adds in runs of a few hundred, unless one side is a vector.
+        if 1 in (a.shape[1], b.shape[1]):
+            return super().inner(a, b)
         return self.cast(tiles.product(b.T, a).T)
 
     def gram(self, x: Array) -> Array:
-        return self.cast(tiles.gram(x))
+        return self.inner(x, x) if x.shape[1] == 1 else self.cast(tiles.gram(x))
 
     def triangle(self, x: Array) -> Array:
         return np.linalg.qr(x, mode="r")
