@@ -57,6 +57,15 @@ def test_leading_eigenpairs(lib, backend, rng, count):
     np.testing.assert_allclose(vectors @ matrix @ vectors.T, np.diag(values), atol=1e-12)
 
 
+@pytest.mark.parametrize("above", [298.5, 250.5, 9.5, -1])
+def test_eigenvalues_decide_how_many_are_found(lib, backend, rng, above):
+    spectrum, basis = np.arange(299.0, -1, -1), np.linalg.qr(rng.random((300, 300)))[0]
+    matrix, wanted = basis * spectrum @ basis.T, spectrum[spectrum > above]
+    values, vectors = map(lib.get, backend.eigh(lib.put(matrix), lambda x: int(sum(x > above))))
+    np.testing.assert_allclose(values[: len(wanted)], wanted, atol=1e-10)
+    np.testing.assert_allclose(vectors @ matrix @ vectors.T, np.diag(values), atol=1e-10)
+
+
 def test_arrays_cross_between_libraries(lib, rng):
     awkward = rng.standard_normal((6, 4)).astype(">f4")[::-1, ::2]
     awkward.flags.writeable = False

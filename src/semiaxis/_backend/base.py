@@ -245,7 +245,8 @@ class Backend:
     def eigh(self, matrix: Array, count: Count = None) -> tuple[Array, Array]:
         """Find the `count` largest eigenvalues, in falling order, and their vectors as rows.
 
-        If `count` is a function of all the eigenvalues, there may be more than it asks for.
+        `count` may be a function that says how many of some leading eigenvalues are wanted, all
+        of them if it needs more. There may then be more than it asks for.
         """
         values, vectors = self.xp.linalg.eigh(matrix)
         first = matrix.shape[0] - count if isinstance(count, int) else 0

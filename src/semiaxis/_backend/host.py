@@ -20,7 +20,9 @@ _ONE_THREAD_EIGH = range(64, 500)
 """BLAS would wake its threads for these sizes, which gains little and leaves them spinning."""
 _PARTIAL_EIGH_SIZE = 200
 _PARTIAL_EIGH_SHARE = 0.4
-_FEW_EIGENVECTORS = 0.09
+_FEW_EIGENVECTORS = 0.12
+_FIRST_TRY = 0.025
+"""The share of eigenpairs to look at first, if their values decide how many are wanted."""
 
 
 class HostBackend(Backend):
@@ -129,14 +131,21 @@ def _partial_eigh(matrix: Array, count: Count) -> tuple[Array, Array]:
     # The tridiagonal solvers square their entries.
     unit = np.abs(matrix.diagonal()).max() or 1.0
     reflectors, *bands, taus, _ = lapack.dsytrd(matrix.T / unit, 1, 64 * size, overwrite_a=True)
+
+    def leading(number: int) -> tuple[Array, Array]:
+        if number <= _FEW_EIGENVECTORS * size:
+            with suppress(np.linalg.LinAlgError):  # It can fail on eigenvalues that are tied.
+                wanted = size - number, size - 1
+                return eigh_tridiagonal(*bands, False, "i", wanted, lapack_driver="stemr")
+        return eigh_tridiagonal(*bands)
+
     if callable(count):
-        count = count(unit * eigh_tridiagonal(*bands, True, lapack_driver="sterf")[::-1])
-    values = np.empty(0)
-    if count and count <= _FEW_EIGENVECTORS * size:
-        with suppress(np.linalg.LinAlgError):  # Bisection can lose eigenvalues that are tied.
-            values, vectors = eigh_tridiagonal(*bands, False, "i", (size - count, size - 1))
-    if len(values) != count:
-        values, vectors = eigh_tridiagonal(*bands)
+        values, vectors = leading(int(_FIRST_TRY * size))
+        if count(unit * values[::-1]) == len(values) < size:
+            values, vectors = leading(size)
+        count = count(unit * values[::-1])
+    else:
+        values, vectors = leading(count or size)
     values, vectors = values[::-1][:count], vectors[:, ::-1][:, :count]
     work = 64 * (size + 65)
     vectors[1:] = lapack.dormqr("L", "N", reflectors[1:, :-1], taus, vectors[1:], work)[0]

@@ -18,10 +18,9 @@ T = TypeVar("T")
 
 ALL = slice(None)
 
-_THREAD_MEMORY = 2**28
+_THREAD_MEMORY = 2**29
 """The most that threads may hold in blocks and results. Past it, BLAS shares out each block."""
 
-_BLOCKS_WORTH_THREADS = 4
 _SIZE_WORTH_THREADS = 6
 """In blocks of the usual size. Less is done before the threads have started."""
 _ROUND = 32
@@ -95,7 +94,7 @@ class SlicedSource(Source):
         large = (
             cuts[-1].stop * self._line_bytes(by) >= _SIZE_WORTH_THREADS * self.backend.block_size()
         )
-        if self.threaded and len(cuts) >= _BLOCKS_WORTH_THREADS and large:
+        if self.threaded and len(cuts) > 1 and large:
             each = cuts[0].stop * self._line_bytes(by) + 3 * result_bytes
             with self.backend.cores() as cores:
                 if 2 * (threads := min(cores, len(cuts), _THREAD_MEMORY // each)) > cores:

@@ -9,7 +9,7 @@ from semiaxis._backend import Array, Backend, Width, backend_of
 from semiaxis._data.block import Block
 from semiaxis._data.inputs import open_source
 from semiaxis._data.labels import require_same_names
-from semiaxis._data.source import Source
+from semiaxis._data.source import Axis, Source
 from semiaxis._stats.marginals import Marginals, centre, merge_means, shifted_pass
 
 _WELL_CONDITIONED = 1e-5
@@ -190,10 +190,8 @@ def exact_moments(source: Source) -> Moments:
 
 def product_moments(source: Source, width: Width = "float64") -> Moments:
     """Multiply out the rows in `width`. This is the fast way, and the caller judges the digits."""
-    p = source.n_columns
-    marginals, gram = shifted_pass(
-        source, width, lambda block: block.gram(), at_least=gram_rows(p), result_bytes=8 * p * p
-    )
+    options = product_pass(source.n_columns)
+    marginals, gram = shifted_pass(source, width, lambda block: block.gram(), **options)
     remainder = marginals.mean.remainder
     gram -= (marginals.count * remainder)[:, None] * remainder
     return Moments(marginals, gram, None, source.home, source.names)
@@ -220,9 +218,9 @@ def factored_moments(source: Source) -> Moments:
     return Moments(marginals, None, rows, source.home, source.names)
 
 
-def gram_rows(n_columns: int) -> int:
-    """Count the rows that repay the cost of adding up a block's products."""
-    return min(8 * n_columns, 8192)
+def product_pass(size: int, matrices: int = 1, by: Axis = "rows") -> dict[str, Any]:
+    """Describe a pass whose blocks each give square matrices, and are long enough to repay them."""
+    return {"by": by, "at_least": min(8 * size, 8192), "result_bytes": 8 * matrices * size * size}
 
 
 def require_room(source: Source) -> None:

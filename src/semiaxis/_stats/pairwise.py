@@ -10,7 +10,7 @@ from semiaxis._backend.lines import LineKernels, line_kernels
 from semiaxis._data.block import Block
 from semiaxis._data.source import Source
 from semiaxis._stats.marginals import Mean, centre
-from semiaxis._stats.moments import gram_rows, product_moments
+from semiaxis._stats.moments import product_moments, product_pass
 from semiaxis._stats.pairs import Pairs, Side, centre_lines
 
 Missing = Literal["pairwise", "drop", "raise"]
@@ -64,7 +64,7 @@ def _read_part(part: Source, missing: Missing) -> Pairs:
         job = f"Comparing {p:,} columns pair by pair"
         part.backend.require_room(_PAIR_MATRICES * 8 * p * p, job, way_out)
         return _pairwise(part)
-    pairs = part.reduce(_drop_rows, operator.add, at_least=gram_rows(p), result_bytes=8 * p * p)
+    pairs = part.reduce(_drop_rows, operator.add, **product_pass(p))
     _require_range(part, pairs.count, pairs.first.mean.remainder[:, 0], pairs.first.squares[:, 0])
     return pairs
 
@@ -107,7 +107,7 @@ def _pairwise(part: Source) -> Pairs:
         gram = Block(shifted, backend, block.weights).gram()
         return gram, *kernels.shared_sums(shifted, missing, block.weights)
 
-    gram, count, sums, raw = part.total(kernel, at_least=gram_rows(p), result_bytes=32 * p * p)
+    gram, count, sums, raw = part.total(kernel, **product_pass(p, matrices=4))
     count = xp.minimum(count, count.T)  # Weights can round differently on the two sides.
     diagonal = xp.linalg.diagonal
     _require_range(part, diagonal(count), diagonal(sums), diagonal(gram))
@@ -148,7 +148,7 @@ def _redone(part: Source, pairs: Pairs, cancelled: Array) -> Pairs:
         block = Block(block.dense(), backend, block.weights)
         return Pairs.joined([group(block, *members) for members in groups])
 
-    redone = part.reduce(kernel, operator.add, at_least=gram_rows(part.n_columns))
+    redone = part.reduce(kernel, operator.add, **product_pass(part.n_columns))
     rows, columns = np.nonzero(wanted)
     return pairs.patched(rows, columns, redone)
 

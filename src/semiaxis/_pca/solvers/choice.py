@@ -7,7 +7,7 @@ from semiaxis._data.source import Source
 from semiaxis._pca.request import Request
 from semiaxis._pca.solvers import coarse, covariance, dual, krylov, lanczos, svd
 from semiaxis._pca.spectrum import Spectrum
-from semiaxis._stats.moments import exact_moments, gram_rows
+from semiaxis._stats.moments import exact_moments, product_pass
 
 SOLVER_NAMES = {
     "auto": "auto",
@@ -61,8 +61,7 @@ def solve(source: Source, request: Request) -> Spectrum:
     # A BLAS thread that one small step wakes spins for a tenth of a second, against the next pass.
     p = source.n_columns
     narrow = p <= _ONE_THREAD_COLUMNS and names[0] == "covariance"
-    blocks = {"by": "rows", "at_least": gram_rows(p), "result_bytes": 8 * p * p}
-    with source.cores(**blocks) if narrow else nullcontext():
+    with source.cores(**product_pass(p)) if narrow else nullcontext():
         for spectrum in _attempts(source, request, names):
             if spectrum.resolved:
                 break

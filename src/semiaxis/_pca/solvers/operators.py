@@ -16,7 +16,7 @@ from semiaxis._data.source import Source
 from semiaxis._pca.request import Request
 from semiaxis._pca.spectrum import Columns
 from semiaxis._stats.marginals import Marginals, Mean
-from semiaxis._stats.moments import gram_rows
+from semiaxis._stats.moments import product_pass
 
 _PRODUCT_LINES = {"rows": 256, "columns": 1024}
 """The fewest lines in a block that is multiplied by a few vectors. Short strips read slowly."""
@@ -87,7 +87,7 @@ class Covariance(_Operator):
             return (_half_gram(rows, backend),)
 
         elsewhere = self.source.replace(backend=backend)
-        (products,) = elsewhere.total(kernel, at_least=gram_rows(self.size))
+        (products,) = elsewhere.total(kernel, **product_pass(self.size))
         missed = (mean - Mean(self.source.backend.adopt(center, "float64"), 0 * spread)) * gains
         products = self.source.backend.adopt(products) - count * missed[:, None] * missed
         units = spread * self.columns.multipliers
@@ -156,7 +156,7 @@ class Dual(_Operator):
         pieces = self.source.collect(
             lambda block: combined(block)[1], by="columns", at_least=_PRODUCT_LINES[self.by]
         )
-        return backend.xp.concat(pieces).T * self.columns.multipliers
+        return backend.by_rows(backend.xp.concat(pieces).T) * self.columns.multipliers
 
     def centred(self, vectors: Array) -> Array:
         """Take from each row its part along the root weights, which is what centring removes."""
@@ -175,7 +175,7 @@ class Dual(_Operator):
 
     def square_options(self) -> dict[str, Any]:
         """Describe a pass that gives an n x n result for each block."""
-        return {"by": "columns", "at_least": gram_rows(self.size), "result_bytes": 8 * self.size**2}
+        return product_pass(self.size, by="columns")
 
     def _shifter(self, backend: Backend) -> Callable[[Block], Block]:
         anchor, width = None if self._anchor is None else backend.adopt(self._anchor), self.width
