@@ -33,7 +33,22 @@ def test_sorts_and_ties(lib, portable, rng, monkeypatch):
     order, *spans = map(lib.get, portable.ties(lib.put(x)))
     assert_array_equal(spans, NATIVE.ties(x)[1:])
     assert_array_equal(np.take_along_axis(x, order, axis=1), np.sort(x))
-    assert_array_equal(lib.get(portable.sort(lib.put(x))), np.sort(x))
+    ranks = np.tile([50, 51, 0, 1, 100, 100], (len(x), 1))
+    assert_array_equal(
+        lib.get(portable.select(lib.put(x), lib.put(ranks))), np.sort(x)[:, ranks[0]]
+    )
+
+
+@pytest.mark.parametrize("n", [5_000, 64**3])
+@pytest.mark.parametrize("share", [0, 1e-4, 0.5, 0.9, 1])
+def test_selecting_from_long_lines(rng, n, share):
+    noise, steps = rng.standard_normal(n), np.arange(n)
+    misleading = [noise + sign * 9 * (steps % 64 == 0) for sign in (1, -1)]  # Every sampled cell.
+    x = np.array([noise, noise.round(), steps, -steps, 0 * steps, np.inf * noise, *misleading])
+    first = int(share * (n - 1))
+    ranks = np.tile([first, min(first + 1, n - 1), 7, 8, 8, 9], (len(x), 1))
+    x.flags.writeable = False
+    assert_array_equal(NATIVE.select(x, ranks), np.sort(x)[:, ranks[0]])
 
 
 def test_shared_sums(lib, portable, rng, monkeypatch):

@@ -177,6 +177,10 @@ class Backend:
         """View an array outside any record of gradients."""
         return x
 
+    def host_view(self, x: Array) -> Array:
+        """View an array through NumPy if that is free, since NumPy's own slices are quickest."""
+        return x
+
     def tracks_gradient(self, x: Array) -> bool:
         """Tell whether operations on an array are being recorded for differentiation."""
         return False

@@ -9,6 +9,7 @@ from functools import cache
 
 import numpy as np
 
+from semiaxis._backend import ranking
 from semiaxis._backend.base import Array, Backend
 from semiaxis._backend.host import HOST
 
@@ -16,6 +17,7 @@ _RUN = 2**12
 """CuPy gives each line of a reduction one group of threads, so long lines are cut into runs."""
 _LONG_LINE = 2**18
 """Longer lines are sorted one at a time: by radix in CuPy, and with fewer indices in PyTorch."""
+_FEW_RANKS = 10
 _FEW_PICKS = 0.15
 _SPARSE_MISSING_SHARE = 0.1
 """Up to this share of missing cells, a sparse product over them beats a dense one."""
@@ -67,12 +69,14 @@ class LineKernels:
             self._in_runs(self.xp.max, self.filled(lines, missing, -np.inf)),
         )
 
-    def sort(self, lines: Array) -> Array:
-        """Sort each line. The lines must be free of NaN."""
+    def select(self, lines: Array, ranks: Array) -> Array:
+        """Find each line's values at its own pairs of neighbouring ranks. None may be NaN."""
         xp = self.xp
         if lines.shape[1] <= _LONG_LINE:
-            return xp.sort(lines, axis=1, stable=False)
-        return xp.stack([xp.sort(line, stable=False) for line in xp.unstack(lines)])
+            rising = xp.sort(lines, axis=1, stable=False)
+        else:
+            rising = xp.stack([xp.sort(line, stable=False) for line in xp.unstack(lines)])
+        return xp.take_along_axis(rising, ranks, axis=1)
 
     def between(
         self, lines: Array, low: Array, high: Array, step: int
@@ -155,6 +159,11 @@ class HostLineKernels(LineKernels):
             np.fmin.reduce(lines, axis=1, initial=np.inf),
             np.fmax.reduce(lines, axis=1, initial=-np.inf),
         )
+
+    def select(self, lines: Array, ranks: Array) -> Array:
+        if lines.shape[1] < _RUN or ranks.shape[1] > _FEW_RANKS:
+            return np.sort(lines)[np.arange(len(lines))[:, None], ranks]
+        return np.array(list(map(ranking.select, lines, ranks.tolist())))
 
     def between(
         self, lines: Array, low: Array, high: Array, step: int

@@ -40,7 +40,8 @@ class TorchBackend(Backend):
 
     def __init__(self, device: torch.device) -> None:
         super().__init__(xp, device)
-        if device.type == "cpu":
+        self._on_cpu = device.type == "cpu"
+        if self._on_cpu:
             self.block_bytes = 2**24
             self.half = "bfloat16"
             self.fast_half = torch.cpu._is_amx_tile_supported()
@@ -48,7 +49,7 @@ class TorchBackend(Backend):
     @cached_property
     def worker(self) -> Backend:
         # NumPy views a CPU tensor for free, and unlike PyTorch it has a symmetric product.
-        return self if self.has_float64 and self.device.type != "cpu" else HOST
+        return self if self.has_float64 and not self._on_cpu else HOST
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -63,16 +64,20 @@ class TorchBackend(Backend):
     def aside(self) -> AbstractContextManager[object]:
         return torch.autocast(self.device.type) if _AUTOCAST_WAS_ON.get() else nullcontext()
 
+    def cast(self, x: Array, dtype: str = "float64") -> Array:
+        return x if x.dtype == (wanted := self.dtype(dtype)) else x.to(wanted)
+
     def _import(self, x: Array, origin: Backend) -> Array:
         if not isinstance(origin, TorchBackend):
             values = origin.to_numpy(x)
             # Tensors cannot be read-only, reversed or of foreign byte order.
-            shareable = values.flags.writeable and min(values.strides, default=0) >= 0
-            native = values.dtype.newbyteorder("=")
-            x = torch.from_numpy(np.array(values, native, copy=None if shareable else True))
-        if x.dtype == torch.float64 and not self.has_float64:
+            plain = values.dtype.isnative and min(values.strides, default=0) >= 0
+            if not (plain and values.flags.writeable):
+                values = np.array(values, values.dtype.newbyteorder("="))
+            x = torch.from_numpy(values)
+        if not self.has_float64 and x.dtype == torch.float64:
             x = x.float()
-        return x.to(self.device)
+        return x if x.is_cpu and self._on_cpu else x.to(self.device)
 
     def to_numpy(self, x: Array) -> Array:
         return (x.float() if x.dtype == torch.bfloat16 else x).numpy(force=True)
@@ -82,6 +87,9 @@ class TorchBackend(Backend):
 
     def detach(self, x: Array) -> Array:
         return x.detach()
+
+    def host_view(self, x: Array) -> Array:
+        return x.numpy(force=True) if x.is_cpu and x.dtype != torch.bfloat16 else x
 
     def tracks_gradient(self, x: Array) -> bool:
         return x.requires_grad and torch.is_grad_enabled()

@@ -58,13 +58,15 @@ def as_source(
             f"{argument} has 0 feature(s) (shape=({source.n_rows}, 0)) while a minimum of 1 is "
             "required. Pass at least one column."
         )
-    if isinstance(source, ArraySource) and source.home is not HOST:
-        if differentiable and source.home.tracks_gradient(source.array):
-            source.backend, device = source.home, None
-        else:
-            source.array = source.home.detach(source.array)
     if device is not None:
         source.backend = find_backend(device, like=source.home).worker
+    if isinstance(source, ArraySource) and not isinstance(source.array, np.ndarray):
+        home = source.home
+        if differentiable and home.tracks_gradient(source.array):
+            source.backend = home
+        else:
+            view = home.host_view if source.backend is HOST else home.detach
+            source.array = view(source.array)
     if sample_weight is not None:
         if not source.by_columns and source.in_parts:
             raise ValueError(

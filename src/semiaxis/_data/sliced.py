@@ -32,8 +32,6 @@ class SlicedSource(Source):
 
     slow_reads = False
     """Whether reading waits on a disk, so that it should overlap the work."""
-    threaded = True
-    """Whether blocks may be spread over threads."""
 
     @abstractmethod
     def read(self, rows: slice, columns: slice) -> Array:
@@ -94,7 +92,7 @@ class SlicedSource(Source):
         large = (
             cuts[-1].stop * self._line_bytes(by) >= _SIZE_WORTH_THREADS * self.backend.block_size()
         )
-        if self.threaded and len(cuts) > 1 and large:
+        if len(cuts) > 1 and large:
             each = cuts[0].stop * self._line_bytes(by) + 3 * result_bytes
             with self.backend.cores() as cores:
                 if 2 * (threads := min(cores, len(cuts), _THREAD_MEMORY // each)) > cores:
@@ -192,7 +190,7 @@ class ArraySource(SlicedSource):
         return self.array[rows, columns]
 
     def take(self, rows: Array) -> Array:
-        if self.home is HOST:  # `numpy.take` first copies an array that is not in C order.
+        if isinstance(self.array, np.ndarray):  # `take` would first copy one not in C order.
             return self.array[rows]
         return self.home.xp.take(self.array, self.home.adopt(rows), axis=0)
 

@@ -86,7 +86,9 @@ class PrincipalCurve(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             mean = spectrum.columns.marginals.mean.to(HOST)
             axis = HOST.adopt(model.components, "float64") * np.sqrt(spectrum.variances)
             straight = Polyline(np.linspace(-3, 3, _VERTICES)[:, None] * axis)
-            line, squares, rounds = self._bend(source, mean, straight)
+            # Between its small steps, the BLAS threads of NumPy and SciPy would spin on each other.
+            with HOST.cores():
+                line, squares, rounds = self._bend(source, mean, straight)
         total = spectrum.columns.total * (model.count - 1)
         self._mean, self._line, self.n_iter_, self._n_features_out = mean, line, rounds, 1
         self.curve_ = source.home.adopt(line.vertices + mean.value, model.width)

@@ -62,7 +62,7 @@ class Model:
         mean = marginals.mean.rebased(width)
 
         def bring(x: Array | None) -> Array:
-            return None if x is None else home.adopt(x, width)
+            return None if x is None else home.adopt(backend_of(x).cast(x, width))
 
         return cls(
             components=bring(with_fixed_signs(spectrum.components)),

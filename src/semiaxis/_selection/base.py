@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from semiaxis._backend import HOST, Array, backend_of
+from semiaxis._backend import Array, backend_of
 from semiaxis._data.features import remember_columns, require_fitted_columns
 from semiaxis._data.frame import as_frame, is_frame
 from semiaxis._data.inputs import as_source, open_source
@@ -116,8 +116,8 @@ def take_columns(X: Any, columns: Array) -> Any:
         return X[:, columns]
     source = as_source(X, differentiable=True)
     if isinstance(source, ArraySource):
-        if source.home is HOST:
-            return source.array[:, columns]
+        if isinstance(source.array, np.ndarray):
+            return source.home.adopt(source.array[:, columns])
         return source.home.xp.take(source.array, source.home.adopt(columns), axis=1)
     backend, width = source.backend, source.precision.width
     positions = backend.adopt(columns)

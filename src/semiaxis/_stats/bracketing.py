@@ -15,6 +15,7 @@ import numpy as np
 
 from semiaxis._backend import HOST, Array
 from semiaxis._backend.lines import LineKernels, line_kernels
+from semiaxis._backend.ranking import at_ranks
 from semiaxis._data.block import Block
 from semiaxis._data.source import Source
 from semiaxis._stats.profile import Profile
@@ -112,13 +113,8 @@ class _Search:
 
 def _ranked(values: Array, first: int, last: int, under: float, over: float) -> list[float]:
     """Find the values at two rising ranks, which may be off either end. It reorders `values`."""
-    found, done = [], 0
-    for rank in (first, last):
-        if done <= rank < len(values):
-            values[done:].partition(rank - done)
-            done = rank + 1
-        found.append(under if rank < 0 else over if rank >= len(values) else values[rank])
-    return found
+    found = iter(at_ranks(values, [rank for rank in (first, last) if 0 <= rank < len(values)]))
+    return [under if r < 0 else over if r >= len(values) else next(found) for r in (first, last)]
 
 
 @dataclass

@@ -9,7 +9,6 @@ from semiaxis._backend import HOST, Array
 from semiaxis._backend.lines import line_kernels
 from semiaxis._data.block import Block
 from semiaxis._data.frame import FrameSource
-from semiaxis._data.progress import Silent
 from semiaxis._data.sliced import ArraySource
 from semiaxis._data.source import Source
 from semiaxis._stats.bracketing import bracket, reads_are_costly
@@ -17,13 +16,12 @@ from semiaxis._stats.profile import Profile
 from semiaxis._stats.sorting import Ordered, side_by_side, sort_dense, sort_sparse
 
 _SORTED_ROWS = 2**15
-"""Columns up to this length are sorted whole. Longer ones are bracketed."""
+"""Columns up to this length are read whole, even out of rows."""
 _MOST_BRACKETS = 8
 """Each quantile adds to the cost of bracketing, and past this many a sort is faster."""
 _HELD_ROWS = 2**23
 """The longest column that the host reads whole."""
 _CACHE_LINE_COLUMNS = 8
-_COLUMNS_WORTH_THREADS = 4
 
 
 def read_quantiles(source: Source, shares: Sequence[float]) -> tuple[Profile, Array]:
@@ -50,8 +48,6 @@ def _read(source: Source, shares: Sequence[float]) -> Ordered:
     if _sorts_whole(source, len(shares)):
         at_least = _CACHE_LINE_COLUMNS if n <= _SORTED_ROWS else 1
         return _by_columns(source, sort_dense, source.backend.adopt(np.array(shares)), at_least)
-    if n <= _HELD_ROWS and p >= _COLUMNS_WORTH_THREADS and _is_columnar(source):
-        return _by_columns(source, _bracket_block, shares)
     return bracket(source, shares)
 
 
@@ -61,22 +57,18 @@ def _sorts_whole(source: Source, n_quantiles: int) -> bool:
     if reads_are_costly(source):
         return False
     if source.backend is HOST:
-        return source.n_rows <= _HELD_ROWS and n_quantiles > _MOST_BRACKETS
+        suits = _is_columnar(source) or n_quantiles > _MOST_BRACKETS
+        return source.n_rows <= _HELD_ROWS and suits
     # A device sorts fast and without waiting for the host, but holds several copies meanwhile.
     return 8 * source.n_rows <= source.backend.block_size()
 
 
 def _is_columnar(source: Source) -> bool:
     """Tell whether the host has each column in one piece."""
-    if source.backend is HOST and isinstance(source, ArraySource):
+    if isinstance(source, ArraySource):
         down, across = HOST.adopt(source.array[:2, :2]).strides
-        return bool(abs(down) < abs(across))
-    return source.backend is HOST and isinstance(source, FrameSource)
-
-
-def _bracket_block(block: Block, shares: Sequence[float]) -> Ordered:
-    """Give one thread all the work on some columns, which it then need not copy."""
-    return bracket(ArraySource(block.values).replace(threaded=False, progress=Silent()), shares)
+        return bool(abs(down) <= abs(across))
+    return isinstance(source, FrameSource)
 
 
 def _by_columns(

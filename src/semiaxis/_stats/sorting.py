@@ -27,7 +27,7 @@ def sort_dense(block: Block, shares: Array) -> Ordered:
     kernels = line_kernels(block.backend)
     lines = kernels.lines(block.values)
     profile = Profile.of(lines, kernels)
-    return profile, _pick(_sorted(lines, profile, kernels), _ranks(profile, shares, kernels))
+    return profile, _pick(lines, profile, _ranks(profile, shares, kernels), kernels)
 
 
 def sort_sparse(block: Block, shares: Array) -> Ordered:
@@ -48,7 +48,7 @@ def sort_sparse(block: Block, shares: Array) -> Ordered:
         negative = backend.cast(kernels.counts(lines < 0), "int64")[:, None]
         places = xp.where(ranks < negative, ranks, xp.maximum(ranks - zeros, 0))
         is_zero = (ranks >= negative) & (ranks < negative + zeros)
-        around = _pick(_sorted(lines, stored, kernels), places)
+        around = _pick(lines, stored, places, kernels)
         return profile, kernels.filled(around, xp.reshape(is_zero, around.shape), 0.0)
 
     groups = list(_alike_in_length(lengths, backend.block_size() // 8))
@@ -65,13 +65,6 @@ def _alike_in_length(lengths: Array, most_cells: int) -> Iterator[Array]:
         yield from (columns[cut] for cut in split(len(columns), max(most_cells >> size, 1)))
 
 
-def _sorted(lines: Array, profile: Profile, kernels: LineKernels) -> Array:
-    """Sort each line with its missing cells last, which the standard does not promise of NaN."""
-    if kernels.may_hold(profile.count < lines.shape[1]):
-        lines = kernels.filled(lines, kernels.xp.isnan(lines), np.inf)
-    return kernels.sort(lines)
-
-
 def _ranks(profile: Profile, shares: Array, kernels: LineKernels) -> Array:
     """List for each line the ranks on either side of one quantile after another."""
     xp = kernels.xp
@@ -81,6 +74,8 @@ def _ranks(profile: Profile, shares: Array, kernels: LineKernels) -> Array:
     return xp.astype(xp.reshape(ranks, (last.shape[0], -1)), xp.int64)
 
 
-def _pick(lines: Array, places: Array) -> Array:
-    xp = backend_of(lines).xp
-    return xp.reshape(xp.take_along_axis(lines, places, axis=1), (lines.shape[0], -1, 2))
+def _pick(lines: Array, profile: Profile, places: Array, kernels: LineKernels) -> Array:
+    """Rank missing cells last, which the standard does not promise of NaN."""
+    if kernels.may_hold(profile.count < lines.shape[1]):
+        lines = kernels.filled(lines, kernels.xp.isnan(lines), np.inf)
+    return kernels.xp.reshape(kernels.select(lines, places), (lines.shape[0], -1, 2))
