@@ -86,3 +86,4 @@ def small_blocks(monkeypatch):
     for backend in (Backend, CudaBackend):
         monkeypatch.setattr(backend, "block_size", lambda self: 4096)
     monkeypatch.setattr("semiaxis._pca.solvers.widths._SMALL_WORK", 0)
+    monkeypatch.setattr("semiaxis._stats.marginals._FEW_CELLS", 0)

@@ -66,6 +66,13 @@ def test_eigenvalues_decide_how_many_are_found(lib, backend, rng, above):
     np.testing.assert_allclose(vectors @ matrix @ vectors.T, np.diag(values), atol=1e-10)
 
 
+@pytest.mark.parametrize("least", [-1e-9, 1e-9])
+def test_positive_definiteness(lib, backend, rng, least):
+    basis = np.linalg.qr(rng.random((70, 70)))[0]
+    matrix = basis * np.linspace(least, 1, 70) @ basis.T
+    assert backend.is_positive_definite(lib.put(matrix)) == (least > 0)
+
+
 def test_arrays_cross_between_libraries(lib, rng):
     awkward = rng.standard_normal((6, 4)).astype(">f4")[::-1, ::2]
     awkward.flags.writeable = False

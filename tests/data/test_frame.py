@@ -182,3 +182,8 @@ def test_bad_mappings(data, message):
 def test_selecting_an_unknown_column():
     with pytest.raises(ValueError, match=r"no column 'c'\. It has columns 'a', 'b'"):
         as_frame({"a": [1], "b": [2]}).select(["b", "c"])
+
+
+def test_a_column_name_is_not_taken_for_a_method(pd):
+    frame = pd.DataFrame({"tocsr": [1.0, 2, 6], "layout": pd.arrays.SparseArray([0.0, 0, 3])})
+    np.testing.assert_allclose(sx.PCA().fit(frame).mean_, [3, 1])

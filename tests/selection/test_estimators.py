@@ -223,3 +223,9 @@ def test_a_mapping_of_arrays_becomes_a_frame(lib, rng):
     X = {"a": lib.put(values[0]), "b": lib.put(values[1])}
     frame = sx.CorrelationFilter().set_output(transform="pandas").fit_transform(X)
     np.testing.assert_allclose(frame.to_numpy(), values.T, rtol=1e-6)
+
+
+def test_a_sparse_dictionary_is_not_a_mapping_of_columns(rng):
+    X = rng.standard_normal((30, 3))[:, [0, 0, 2]]
+    kept = sx.CorrelationFilter().fit_transform(sparse.dok_array(X))
+    np.testing.assert_array_equal(kept.toarray(), X[:, 1:])

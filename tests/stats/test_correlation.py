@@ -28,7 +28,7 @@ def route(request, monkeypatch):
     """Treat small inputs as they are, and as large ones."""
     if request.param == "large":
         request.getfixturevalue("small_blocks")
-        for constant in ("_FEW_CELLS", "_NARROW_WORK", "_PEEK_WORK"):
+        for constant in ("_NARROW_WORK", "_PEEK_WORK"):
             monkeypatch.setattr(pairwise, constant, 0)
         monkeypatch.setattr(lines, "_SPARSE_LEAST_WORK", 0)
         monkeypatch.setattr(lines, "_SPARSE_MISSING_SHARE", 1)

@@ -48,3 +48,11 @@ def test_unlike_moments_cannot_be_added():
         named + sx.Moments.of([[1], [2]])
     with pytest.raises(ValueError, match="another order"):
         named + sx.Moments.of({"b": [1, 2], "a": [3, 5]})
+
+
+@pytest.mark.parametrize("n", [20_001, 300_000])
+def test_an_outlier_in_the_first_row_costs_no_digits(rng, n):
+    X = rng.standard_normal((n, 2))
+    X[0] = 1e6, -1e6
+    deviations = X.astype(np.longdouble) - X.mean(axis=0, dtype=np.longdouble)
+    np.testing.assert_allclose(sx.Moments.of(X).products, deviations.T @ deviations, rtol=2e-14)

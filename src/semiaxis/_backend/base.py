@@ -187,6 +187,10 @@ class Backend:
 
     # Kernels
 
+    def any(self, flags: Array) -> bool:
+        """Tell whether any flag is set. This waits for a device."""
+        return bool(self.xp.any(flags))
+
     def shift(self, x: Array, anchor: Array, width: Width) -> Array:
         """Subtract a row from each row, after converting to `width`."""
         return self.cast(x, width) - self.cast(anchor, width)
@@ -245,6 +249,10 @@ class Backend:
     def eigenvalues(self, matrix: Array) -> Array:
         """Find all eigenvalues of a symmetric matrix, in rising order, on the host."""
         return self.to_numpy(self.xp.linalg.eigvalsh(matrix))
+
+    def is_positive_definite(self, matrix: Array) -> bool:
+        """Tell whether every eigenvalue of a symmetric matrix is positive."""
+        return bool(self.eigenvalues(matrix)[0] > 0)
 
     def eigh(self, matrix: Array, count: Count = None) -> tuple[Array, Array]:
         """Find the `count` largest eigenvalues, in falling order, and their vectors as rows.

@@ -1,5 +1,6 @@
 """NumPy, with the native kernels that were measured to beat the portable ones."""
 
+import math
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
@@ -16,7 +17,7 @@ _LONG_ROW = 512
 _SUM_RUN = 256
 _LANES = 16
 """A sum along contiguous cells is shared among vector lanes, so its runs can be longer."""
-_ONE_THREAD_EIGH = range(64, 500)
+_ONE_THREAD_SIZES = range(64, 500)
 """BLAS would wake its threads for these sizes, which gains little and leaves them spinning."""
 _PARTIAL_EIGH_SIZE = 200
 _PARTIAL_EIGH_SHARE = 0.4
@@ -39,6 +40,9 @@ class HostBackend(Backend):
 
     def cores(self) -> AbstractContextManager[int]:
         return borrow_cores()
+
+    def zeros(self, shape: int | tuple[int, ...], dtype: str = "float64") -> Array:
+        return np.zeros(shape, dtype)
 
     def cast(self, x: Array, dtype: str = "float64") -> Array:
         return x.astype(dtype, copy=False)
@@ -65,14 +69,17 @@ class HostBackend(Backend):
     def _import(self, x: Array, origin: Backend) -> Array:
         return origin.to_numpy(x)
 
+    def any(self, flags: Array) -> bool:
+        return bool(np.count_nonzero(flags))
+
     def shift(self, x: Array, anchor: Array, width: Width) -> Array:
         anchor = anchor.astype(width, copy=False)
         n, p = x.shape
-        joined = np.gcd(n, 32) if p * 4 < _LONG_ROW < n and x.flags.c_contiguous else 1
+        joined = math.gcd(n, 32) if p * 4 < _LONG_ROW < n and x.flags.c_contiguous else 1
         if joined == 1:
             return np.subtract(x, anchor, dtype=width)
-        long_rows = x.reshape(-1, joined * p)
-        return np.subtract(long_rows, np.tile(anchor, joined), dtype=width).reshape(n, p)
+        long_rows, anchors = x.reshape(-1, joined * p), anchor[None].repeat(joined, 0).ravel()
+        return np.subtract(long_rows, anchors, dtype=width).reshape(n, p)
 
     def column_sums(self, x: Array) -> Array:
         n, p = x.shape
@@ -113,14 +120,23 @@ class HostBackend(Backend):
     def triangle(self, x: Array) -> Array:
         return np.linalg.qr(x, mode="r")
 
+    def is_positive_definite(self, matrix: Array) -> bool:
+        with _threads_for(matrix), suppress(np.linalg.LinAlgError):
+            return bool(np.isfinite(np.linalg.cholesky(matrix)[-1, -1]))
+        return False
+
     def eigh(self, matrix: Array, count: Count = None) -> tuple[Array, Array]:
         size = len(matrix)
         most = size if count is None else count if isinstance(count, int) else 0
-        with borrow_cores() if size in _ONE_THREAD_EIGH else nullcontext():
+        with _threads_for(matrix):
             if size >= _PARTIAL_EIGH_SIZE and most <= _PARTIAL_EIGH_SHARE * size:
                 return _partial_eigh(matrix, count)
             values, vectors = np.linalg.eigh(matrix)
         return values[::-1][: most or size], vectors.T[::-1][: most or size]
+
+
+def _threads_for(matrix: Array) -> AbstractContextManager[object]:
+    return borrow_cores() if len(matrix) in _ONE_THREAD_SIZES else nullcontext()
 
 
 def _partial_eigh(matrix: Array, count: Count) -> tuple[Array, Array]:

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -105,19 +105,33 @@ def is_real(dtype: object) -> bool:
 
 def is_frame(data: object) -> bool:
     """Tell whether `data` is a data frame or a mapping of columns."""
-    if isinstance(data, Mapping):
+    if frame_library(data):
         return True
-    if not any(library in sys.modules for library in _FRAME_LIBRARIES):
+    if isinstance(data, Mapping):
+        return not hasattr(data, "tocsr")  # One of SciPy's sparse formats is a dict.
+    if is_array(data) or not any(library in sys.modules for library in _FRAME_LIBRARIES):
         return False
     from narwhals.dependencies import is_into_dataframe, is_polars_lazyframe
 
     return is_into_dataframe(data) or is_polars_lazyframe(data) or is_arrow(data, "RecordBatch")
 
 
+def frame_library(data: object) -> str | None:
+    """Recognise the two usual frames, in a fraction of the time that narwhals takes."""
+    for library in ("pandas", "polars"):
+        if is_instance(data, library, "DataFrame"):
+            return library
+    return None
+
+
 def is_arrow(data: object, *classes: str) -> bool:
-    """Test for PyArrow's classes by name, without importing it."""
-    arrow = sys.modules.get("pyarrow")
-    return arrow is not None and isinstance(data, tuple(getattr(arrow, name) for name in classes))
+    """Test for PyArrow's classes by name."""
+    return any(is_instance(data, "pyarrow", name) for name in classes)
+
+
+def is_instance(data: object, module: str, name: str) -> bool:
+    """Test for a class without importing its library."""
+    return isinstance(data, getattr(sys.modules.get(module), name, ()))
 
 
 def as_frame(data: Any) -> Frame:
@@ -128,11 +142,11 @@ def as_frame(data: Any) -> Frame:
         if len(lengths) > 1:
             raise ValueError(f"The columns must have one length, but have {sorted(lengths)}.")
         return Frame(columns, max(lengths, default=0))
-    import narwhals as nw
-
-    if nw.dependencies.is_pandas_dataframe(data):  # Wrapping each column would take most time.
+    if frame_library(data) == "pandas":  # Wrapping each column would take most time.
         require_unique(data.columns.tolist())
         return Frame({name: as_column(cells, name) for name, cells in data.items()}, len(data))
+    import narwhals as nw
+
     if nw.dependencies.is_polars_lazyframe(data):
         raise TypeError("The data is a lazy frame. Pass the result of its collect().")
     if is_arrow(data, "RecordBatch"):
@@ -140,6 +154,13 @@ def as_frame(data: Any) -> Frame:
     require_unique(data.column_names if is_arrow(data, "Table") else data.columns)
     frame = nw.from_native(data, eager_only=True)
     return Frame({series.name: _viewed(series) for series in frame.iter_columns()}, len(frame))
+
+
+def column_names(data: Any) -> list[Hashable]:
+    """List the names in a data frame or a mapping, without viewing its columns if possible."""
+    if library := frame_library(data):
+        return data.columns.tolist() if library == "pandas" else data.columns
+    return list(as_frame(data).columns)
 
 
 def _viewed(series: Any) -> Column:
@@ -153,7 +174,7 @@ def _viewed(series: Any) -> Column:
 
 def as_column(cells: Any, name: Hashable) -> Column:
     """View a series, a one-dimensional array or a list as a `Column`."""
-    if not is_array(cells):
+    if is_instance(cells, "pandas", "Series") or not is_array(cells):
         cells = _from_series_or_list(cells)
         if not is_array(cells):
             return Column(cells)
@@ -169,9 +190,10 @@ def as_column(cells: Any, name: Hashable) -> Column:
     return Column(backend_of(cells).detach(cells))
 
 
-def require_unique(names: Iterable[Hashable]) -> None:
+def require_unique(names: Collection[Hashable]) -> None:
     """Refuse a name that two columns share."""
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
         raise ValueError(f"The data repeats the {list_labels('name', repeated)}. Rename them.")
 
 

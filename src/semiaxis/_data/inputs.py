@@ -1,7 +1,6 @@
 """Turning whatever a user passes into a source, or into a clear error."""
 
 import os
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,7 +9,16 @@ import numpy as np
 
 from semiaxis._backend import HOST, Array, backend_of, find_backend, is_array, share_memory
 from semiaxis._backend.precision import type_name
-from semiaxis._data.frame import FrameSource, as_frame, is_frame, is_real, require_unique
+from semiaxis._data.frame import (
+    FrameSource,
+    as_frame,
+    column_names,
+    frame_library,
+    is_frame,
+    is_instance,
+    is_real,
+    require_unique,
+)
 from semiaxis._data.sliced import ArraySource, StoredSource
 from semiaxis._data.source import Source
 
@@ -137,7 +145,9 @@ def _choose_source(data: Any, argument: str) -> Source:
         return ArraySource(_as_matrix(data, argument))
     if isinstance(data, Source):
         return data
-    if _is_instance(data, "dask.array", "Array"):
+    if is_frame(data):
+        return _frame_source(data)
+    if is_instance(data, "dask.array", "Array"):
         from semiaxis._data.dask import DaskSource
 
         return DaskSource(_check_matrix(data, argument))
@@ -145,8 +155,6 @@ def _choose_source(data: Any, argument: str) -> Source:
         from semiaxis._data.sparse import SparseSource
 
         return SparseSource(_check_matrix(data, argument))
-    if is_frame(data):
-        return _frame_source(data)
     if _is_stored(data):
         return StoredSource(_check_matrix(data, argument))
     if _is_batches(data):
@@ -159,11 +167,6 @@ def _choose_source(data: Any, argument: str) -> Source:
             "Open the file first, as with numpy.load(path, mmap_mode='r')."
         )
     return ArraySource(_as_matrix(data, argument))
-
-
-def _is_instance(data: object, module: str, name: str) -> bool:
-    """Test for a class without importing its library."""
-    return module in sys.modules and isinstance(data, getattr(sys.modules[module], name))
 
 
 def _is_sparse(data: object) -> bool:
@@ -193,24 +196,24 @@ def _is_table(data: Any) -> bool:
 def _frame_source(data: Any) -> Source:
     if not _comes_as_one_array(data):
         return FrameSource(as_frame(data))
-    require_unique(names := list(data.columns))
+    require_unique(names := column_names(data))
     return ArraySource(data.to_numpy(), names)
 
 
 def _comes_as_one_array(data: Any) -> bool:
     """Tell whether a frame is of one plain type, and is small or already wraps one array."""
-    in_pandas = _is_instance(data, "pandas", "DataFrame")
-    if not (in_pandas or _is_instance(data, "polars", "DataFrame")):
+    if (library := frame_library(data)) is None:
         return False
-    n, p = data.shape
+    (n, p), in_pandas = data.shape, library == "pandas"
     if n * p <= _SMALL_FRAME_CELLS:
         plain = ("float32", "float64") if in_pandas else ("Float32", "Float64")
-        types = set(data.dtypes)
+        types = set(data.dtypes.values if in_pandas else data.dtypes)
         return len(types) == 1 and str(types.pop()) in plain
     if not in_pandas:
         return False
-    head = data[:1].to_numpy()  # A wrapped array gives the same memory each time.
-    return is_real(head.dtype) and np.may_share_memory(head, data[:1].to_numpy())
+    head = data[:1]
+    cells = head.to_numpy()  # A wrapped array gives the same memory each time.
+    return is_real(cells.dtype) and np.may_share_memory(cells, head.to_numpy())
 
 
 def _as_matrix(data: Any, argument: str) -> Array:

@@ -2,8 +2,8 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import reduce
 from itertools import pairwise
@@ -54,8 +54,22 @@ def fold_on_threads(
 
     n_spans = min(len(keys), threads * _SPANS_PER_THREAD)
     edges = [len(keys) * i // n_spans for i in range(n_spans + 1)]
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(threads - 1) as pool:
         try:
-            return reduce(merge, pool.map(fold, pairwise(edges)))
+            return reduce(merge, _map_and_help(pool, fold, pairwise(edges)))
         finally:
             stopped.set()  # After an error or Ctrl-C, each thread finishes only its current block.
+
+
+def _map_and_help(pool: Executor, work: Callable[[S], T], keys: Iterable[S]) -> Iterator[T]:
+    """Yield the results in order. This thread works too, and need not wait for others to wake."""
+    offered = deque((key, pool.submit(work, key)) for key in keys)
+    begun: deque[Future[T]] = deque()
+    while offered:
+        key, future = offered.popleft()
+        if future.cancel():
+            future = Future()
+            future.set_result(work(key))
+        begun.append(future)
+        while begun and (begun[0].done() or not offered):
+            yield begun.popleft().result()

@@ -21,7 +21,7 @@ ALL = slice(None)
 _THREAD_MEMORY = 2**29
 """The most that threads may hold in blocks and results. Past it, BLAS shares out each block."""
 
-_SIZE_WORTH_THREADS = 6
+_SIZE_WORTH_THREADS = 5
 """In blocks of the usual size. Less is done before the threads have started."""
 _ROUND = 32
 """Long blocks are a multiple of this length, which suits vector kernels."""

@@ -180,7 +180,7 @@ class Source(ABC):
 
     def name_columns(self, flags: Array) -> str:
         """List the columns whose flag is not zero for a message, or give "" if there are none."""
-        labels = [self.labels[j] for j in np.flatnonzero(HOST.adopt(flags)).tolist()]
+        labels = [self.labels[j] for j in HOST.adopt(flags).nonzero()[0].tolist()]
         return list_labels("column", labels) if labels else ""
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from math import lgamma, log, pi
 from numbers import Integral, Real
 
@@ -38,7 +39,7 @@ class Request:
                 "strictly between 0 and 1, 'mle', 'kaiser' or None."
             )
 
-    @property
+    @cached_property
     def count(self) -> int | None:
         """The number of components, if it is known before the variances are."""
         return int(self.n_components) if isinstance(self.n_components, Integral) else None

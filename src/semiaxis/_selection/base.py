@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from semiaxis._backend import Array, backend_of
 from semiaxis._data.features import remember_columns, require_fitted_columns
-from semiaxis._data.frame import as_frame, is_frame
+from semiaxis._data.frame import column_names, frame_library, is_frame
 from semiaxis._data.inputs import as_source, open_source
 from semiaxis._data.labels import require_same_names
 from semiaxis._data.output import for_output
@@ -90,7 +90,7 @@ class Selector(SelectorMixin, BaseEstimator):
 def describe_columns(X: Any) -> tuple[int, Sequence[Hashable] | None]:
     """Count and name the columns of a table, which need not be numbers if it is a frame."""
     if is_frame(X):
-        names = tuple(as_frame(X).columns)
+        names = tuple(column_names(X))
         return len(names), names
     source = as_source(X)
     return source.n_columns, source.names
@@ -98,20 +98,22 @@ def describe_columns(X: Any) -> tuple[int, Sequence[Hashable] | None]:
 
 def take_columns(X: Any, columns: Array) -> Any:
     """Copy the columns at some positions, into the same kind of table where that is possible."""
+    if hasattr(type(X), "tocsr"):
+        return X.tocsr()[:, columns]
     if isinstance(X, Mapping):
         names = list(X)
         return {names[j]: X[names[j]] for j in columns}
     if is_frame(X):
-        import narwhals as nw
-
         if hasattr(X, "iloc"):
             return X.iloc[:, columns]
+        if len(columns) and frame_library(X) == "polars":
+            return X[:, columns.tolist()]
+        import narwhals as nw
+
         # Selecting no columns would lose the rows, which dropping all of them keeps.
         frame = nw.from_native(X, eager_only=True)
         others = np.delete(np.array(frame.columns, dtype=object), columns)
         return frame.drop(others.tolist()).to_native()
-    if hasattr(X, "tocsr"):
-        return X.tocsr()[:, columns]
     if hasattr(X, "dask") or isinstance(X, np.ma.MaskedArray):
         return X[:, columns]
     source = as_source(X, differentiable=True)

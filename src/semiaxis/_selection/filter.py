@@ -100,9 +100,11 @@ def _survivors(
     correlations: Array, threshold: float, first: list[int], labels: Sequence[Hashable]
 ) -> Array:
     """Keep each column in turn, unless it is too close to one that was kept. NaN is not close."""
-    support = np.zeros(len(labels), dtype=bool)
-    for j in dict.fromkeys([*first, *range(len(labels))]):
-        rivals = support & (np.abs(correlations[j]) > np.float64(threshold))
+    close = (correlations > np.float64(threshold)) | (correlations < -np.float64(threshold))
+    np.fill_diagonal(close, False)
+    support = ~close.any(axis=1)
+    for j in dict.fromkeys([*first, *np.flatnonzero(~support).tolist()]):
+        rivals = support & close[j]
         if j in first and rivals.any():
             raise ValueError(
                 f"keep has {labels[rivals.argmax()]!r} and {labels[j]!r}, which correlate over "

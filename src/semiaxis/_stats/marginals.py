@@ -14,6 +14,8 @@ _SAMPLE_ROWS = 128
 _SUMMED_ROWS = 32
 """The fewest rows that repay adding up a block's sums."""
 _SAMPLE_CELLS = 2**21
+_FEW_CELLS = 2**16
+"""Up to this size, shifting by any one row costs less than finding out whether to shift."""
 _TINY = float(np.finfo(np.float64).tiny)
 
 MOST_CANCELLATION = 16.0
@@ -95,8 +97,7 @@ class Marginals:
 
     def in_range(self, width: Width) -> bool:
         """Tell whether arithmetic in `width` was enough to square every column."""
-        xp = backend_of(self.squares).xp
-        return not xp.any(self.overflowed() | self.underflowed(width))
+        return not backend_of(self.squares).any(self.overflowed() | self.underflowed(width))
 
     def require_finite(self, source: Source) -> None:
         """Explain any sums that came out as NaN or infinity in float64."""
@@ -125,22 +126,25 @@ def shifted_pass(
         count, sums, second = source.compressed().total(kernel, **options)
         remainder = sums / float(count)
         raw = second if second.ndim == 1 else xp.linalg.diagonal(second)
-        mean = Mean(xp.zeros_like(sums) if anchor is None else anchor, remainder)
-        squares = xp.maximum(raw - sums * remainder, xp.zeros_like(raw))
+        zeros = source.backend.zeros(source.n_columns)
+        mean = Mean(zeros if anchor is None else anchor, remainder)
+        squares = xp.maximum(raw - sums * remainder, zeros)
         return Marginals(float(count), source.n_rows, mean, squares, source.precision), second
 
-    marginals, second = read(choose_anchor(source))
+    marginals, second = read(choose_anchor(source, width))
     cancelled = marginals.count * marginals.mean.remainder**2
-    if xp.any(cancelled > MOST_CANCELLATION * marginals.squares):
+    if source.backend.any(cancelled > MOST_CANCELLATION * marginals.squares):
         mean = marginals.mean.rebased(source.precision.width)
         better = needed_anchor(source, mean.anchor, marginals.squares / marginals.count)
-        if better is not None and xp.any(better != marginals.mean.anchor):
+        if xp.any(marginals.mean.anchor != (0 if better is None else better)):
             return read(better)
     return marginals, second
 
 
-def choose_anchor(source: Source) -> Array | None:
+def choose_anchor(source: Source, width: Width) -> Array | None:
     """Estimate the mean from a sample, exactly so for a constant column."""
+    if width == "float64" and source.n_rows * source.n_columns <= _FEW_CELLS and not source.sparse:
+        return source.backend.xp.astype(source.sample(1)[0, :], source.backend.xp.float64)
     backend, affordable = source.backend, max(_SAMPLE_CELLS // source.n_columns, _SUMMED_ROWS)
     rows = backend.cast(source.sample(min(_SAMPLE_ROWS, affordable)))
     first, size = rows[0, :], rows.shape[0]

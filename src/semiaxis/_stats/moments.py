@@ -263,4 +263,6 @@ def _correlations(gram: Array) -> tuple[Array, Array]:
 
 
 def _is_well_conditioned(gram: Array) -> bool:
-    return bool(backend_of(gram).eigenvalues(_correlations(gram)[0])[0] > _WELL_CONDITIONED)
+    backend = backend_of(gram)
+    identity = backend.xp.eye(gram.shape[0], dtype=gram.dtype, device=backend.device)
+    return backend.is_positive_definite(_correlations(gram)[0] - _WELL_CONDITIONED * identity)

@@ -9,7 +9,7 @@ from semiaxis._backend import HOST, Array, Width
 from semiaxis._backend.lines import LineKernels, line_kernels
 from semiaxis._data.block import Block
 from semiaxis._data.source import Source
-from semiaxis._stats.marginals import Mean, centre
+from semiaxis._stats.marginals import Mean
 from semiaxis._stats.moments import product_moments, product_pass
 from semiaxis._stats.pairs import Pairs, Side, centre_lines
 
@@ -21,8 +21,6 @@ _PAIR_MATRICES = 16
 _SAMPLE_ROWS = 128
 _MOST_CANCELLATION = 1e5
 """A pair is redone if a column's raw squares exceed the pair's centred ones by this factor."""
-_FEW_CELLS = 2**16
-"""Up to this size, data is centred outright, which takes fewer calls than sampling an anchor."""
 _NARROW_WORK = 2**28
 """From this many multiplications, float32 data is multiplied in float32."""
 _PEEK_WORK = 2**22
@@ -72,14 +70,8 @@ def _read_part(part: Source, missing: Missing) -> Pairs:
 def _complete(part: Source, width: Width) -> Pairs | None:
     """Multiply as if no cell were missing. A missing one shows in the result, and gives None."""
     backend, xp = part.backend, part.backend.xp
-    if part.n_rows * part.n_columns <= _FEW_CELLS:
-        [(marginals, centred)] = part.collect(
-            lambda block: centre(block, width, part.weights, part.precision), at_least=part.n_rows
-        )
-        products = backend.gram(centred)
-    else:
-        moments = product_moments(part, width)
-        marginals, products = moments.marginals, moments.gram
+    moments = product_moments(part, width)
+    marginals, products = moments.marginals, moments.gram
     if marginals.in_range(width):
         return Pairs.over_same_rows(backend.zeros(()) + marginals.count, marginals.mean, products)
     if width == "float32" and not xp.any(xp.isnan(marginals.mean.remainder)):

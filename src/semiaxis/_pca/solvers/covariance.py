@@ -15,9 +15,11 @@ from semiaxis._pca.solvers.widths import readable, widths
 from semiaxis._pca.spectrum import PRODUCT_ERROR, Columns, Errors, Spectrum, judge
 from semiaxis._stats.moments import Moments, product_moments
 
-_FEW_SHARE = 1 / 8
+_FEW_SHARE = 1 / 4
 _SAMPLE_ROWS_PER_COLUMN = 16
 _CHEAP_REHEARSAL = 256
+_COSTLY_PASS = 2**25
+"""With fewer cells, a pass that is likely to do is tried without a rehearsal."""
 _LONG_PASS = 128
 
 _PROBED_COLUMNS = 512
@@ -128,7 +130,7 @@ def _float32_may_do(source: Source, request: Request) -> bool:
     few = request.count is not None and request.count <= _FEW_SHARE * p
     if p >= _PROBED_COLUMNS and _leaves_much_out(request, p):
         return True
-    if n < _LONG_PASS * p or (few and p > _CHEAP_REHEARSAL):
+    if n < _LONG_PASS * p or (few and (p > _CHEAP_REHEARSAL or n * p < _COSTLY_PASS)):
         return few
     sample = ArraySource(source.sample(_SAMPLE_ROWS_PER_COLUMN * p + 256))
     if sample.n_rows <= p:
