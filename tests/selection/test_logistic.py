@@ -171,3 +171,22 @@ def test_dask(rng):
     )
     expected = selector.fit(X, y + 5).predict(X)
     np.testing.assert_array_equal(selector.fit(lazy, y + 5).predict(lazy).compute(), expected)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("search", ["stepwise", "backward"])
+def test_a_race_stops_only_losers(seed, search, monkeypatch):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_t(3 + seed, (1500, 10)) @ (np.eye(10) + 0.3 * rng.standard_normal((10, 10)))
+    y = X[:, :4] @ rng.uniform(0, 0.3 * seed + 0.1, 4) + rng.logistic(size=1500) > seed / 2
+    measure, models = Likelihood.measure, []
+    monkeypatch.setattr(
+        Likelihood, "measure", lambda *given: models.append(len(given[1])) or measure(*given)
+    )
+    raced = sx.SubsetSelector("logistic", search=search).fit(X, y)
+    raced_models = sum(models)
+    monkeypatch.setattr(Likelihood, "_floors", lambda *given: -np.inf)
+    whole = sx.SubsetSelector("logistic", search=search).fit(X, y)
+    assert raced.subsets_ == whole.subsets_
+    assert raced.scores_ == pytest.approx(whole.scores_)
+    assert raced_models < sum(models) - raced_models

@@ -52,8 +52,9 @@ class SlicedSource(Source):
         by: Axis = "rows",
         at_least: int = 1,
         result_bytes: int = 0,
+        effort: float = 1.0,
     ) -> T:
-        cuts = self._cuts(by, at_least)
+        cuts = self._cuts(by, at_least, effort)
         # The weights move once, since a copy for each block would stall a device.
         weights = None if self.weights is None else self.backend.adopt(self.weights)
         if len(cuts) == 1:
@@ -67,7 +68,7 @@ class SlicedSource(Source):
 
         with (
             self.progress.track(cuts[-1].stop, by) as advance,
-            self._cores(cuts, by, result_bytes) as threads,
+            self._cores(cuts, by, result_bytes, effort) as threads,
         ):
             if threads > 1:
                 return fold_on_threads(run, merge, cuts, threads)
@@ -81,18 +82,18 @@ class SlicedSource(Source):
         by = options["by"]
         return self._cores(self._cuts(by, options["at_least"]), by, options["result_bytes"])
 
-    def _cuts(self, by: Axis, at_least: int) -> list[slice]:
+    def _cuts(self, by: Axis, at_least: int, effort: float = 1.0) -> list[slice]:
         length = self.n_rows if by == "rows" else self.n_columns
-        step = max(self._block_bytes() // self._line_bytes(by), at_least)
+        step = max(int(self._block_bytes() / effort) // self._line_bytes(by), at_least)
         return [slice(0, length)] if length <= step else split(length, _even_step(length, step))
 
     @contextmanager
-    def _cores(self, cuts: list[slice], by: Axis, result_bytes: int) -> Iterator[int]:
+    def _cores(
+        self, cuts: list[slice], by: Axis, result_bytes: int, effort: float = 1.0
+    ) -> Iterator[int]:
         """Take the cores from BLAS, if there are the blocks and the memory to keep most busy."""
-        large = (
-            cuts[-1].stop * self._line_bytes(by) >= _SIZE_WORTH_THREADS * self.backend.block_size()
-        )
-        if len(cuts) > 1 and large:
+        work = cuts[-1].stop * self._line_bytes(by) * effort
+        if len(cuts) > 1 and work >= _SIZE_WORTH_THREADS * self.backend.block_size():
             each = cuts[0].stop * self._line_bytes(by) + 3 * result_bytes
             with self.backend.cores() as cores:
                 if 2 * (threads := min(cores, len(cuts), _THREAD_MEMORY // each)) > cores:

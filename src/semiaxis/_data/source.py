@@ -86,6 +86,7 @@ class Source(ABC):
         by: Axis = "rows",
         at_least: int = 1,
         result_bytes: int = 0,
+        effort: float = 1.0,
     ) -> T:
         """Run `kernel` on each block, and merge the results in order.
 
@@ -101,6 +102,9 @@ class Source(ABC):
             The fewest rows (or columns) that make a block worth its fixed cost.
         result_bytes
             The size of one result, which limits how many are computed at once.
+        effort
+            The kernel's work and memory for each cell, as a multiple of the usual. Blocks shrink
+            by as much, and threads pay sooner.
         """
 
     @abstractmethod

@@ -220,7 +220,7 @@ class _Sums:
                 merge, map(some, _pieces(rows, backend), _pieces(weights[:, None], backend))
             )
 
-        sums = source.reduce(kernel, merge)
+        sums = source.reduce(kernel, merge, effort=1 + 2 * _VERTICES / source.n_columns)
         numbers = map(float, (sums.squares, sums.first, sums.last))
         return cls(HOST.adopt(sums.gram), HOST.adopt(sums.targets), *numbers)
 

@@ -25,6 +25,7 @@ from semiaxis._selection.target import as_numbers, as_target, require_rows, requ
 
 _STRENGTHS = np.geomspace(1, 1e-7, 71)
 """The prices of a leaf that are tried. No split can gain more than the first."""
+_CELLS_WORTH_THREADS = 2**14
 
 
 class TreeSelector(Selector):
@@ -42,7 +43,7 @@ class TreeSelector(Selector):
     max_depth, min_samples_leaf : int
         Limits on the tree before it is pruned.
     n_jobs : int, optional
-        How many trees are grown at once, on threads.
+        How many trees are grown at once, on threads. By default, as many as BLAS may use.
     random_state : int or generator, optional
         Seeds the folds, and the choice between equal splits. None is repeatable too.
 
@@ -154,7 +155,9 @@ class TreeSelector(Selector):
             grown = clone(model).fit(X[train], y[train])
             return held_out_losses(grown, X[test], y[test], _STRENGTHS)
 
-        totals = Parallel(self.n_jobs, prefer="threads")(delayed(losses)(*s) for s in splits)
+        with HOST.cores() as cores:
+            n_jobs = self.n_jobs or (cores if X.size >= _CELLS_WORTH_THREADS else 1)
+            totals = Parallel(n_jobs, prefer="threads")(delayed(losses)(*s) for s in splits)
         count = sum(len(test) for _, test in splits)
         means, squares = np.sum(totals, axis=0) / count
         best = means.argmin()

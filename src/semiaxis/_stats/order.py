@@ -22,6 +22,7 @@ _MOST_BRACKETS = 8
 _HELD_ROWS = 2**23
 """The longest column that the host reads whole."""
 _CACHE_LINE_COLUMNS = 8
+_EFFORT = 2.0
 
 
 def read_quantiles(source: Source, shares: Sequence[float]) -> tuple[Profile, Array]:
@@ -74,5 +75,7 @@ def _is_columnar(source: Source) -> bool:
 def _by_columns(
     source: Source, kernel: Callable[[Block, Any], Ordered], shares: Any, at_least: int = 1
 ) -> Ordered:
-    parts = source.collect(lambda block: kernel(block, shares), by="columns", at_least=at_least)
+    parts = source.collect(
+        lambda block: kernel(block, shares), by="columns", at_least=at_least, effort=_EFFORT
+    )
     return side_by_side(parts)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from math import isnan
 
 import numpy as np
 
@@ -27,23 +28,30 @@ class Score(ABC):
         self.space = space
         self._known: dict[bytes, float] = {}
 
-    def losses(self, subsets: Array) -> Array:
-        """Score the subset in each row. One that was scored before is remembered."""
+    def losses(self, subsets: Array, *, race: bool = False) -> Array:
+        """Score the subset in each row. One that was scored before is remembered.
+
+        In a `race`, only the best is sure to be scored, and others may get infinity.
+        """
         keys = [row.tobytes() for row in np.packbits(subsets, axis=1)]
         if new := {key: i for i, key in enumerate(keys) if key not in self._known}:
-            found = self.evaluate(subsets[list(new.values())])
-            self._known.update(zip(new, found.tolist(), strict=True))
-        return np.array([self._known[key] for key in keys])
+            found = (self.race if race else self.evaluate)(subsets[list(new.values())]).tolist()
+            self._known |= {key: x for key, x in zip(new, found, strict=True) if not isnan(x)}
+        return np.array([self._known.get(key, np.inf) for key in keys])
 
     def neighbours(self, subset: Array, moves: Array) -> Array:
-        """Score a subset with each of `moves` added, or else with each dropped."""
+        """Race a subset with each of `moves` added, or else with each dropped."""
         step = max(_MASK_CELLS // len(subset), 1)
         parts = np.split(moves, range(step, len(moves), step))
-        return np.concatenate([self.losses(toggled(subset, part)) for part in parts])
+        return np.concatenate([self.losses(toggled(subset, part), race=True) for part in parts])
 
     @abstractmethod
     def evaluate(self, subsets: Array) -> Array:
         """Score subsets that are new."""
+
+    def race(self, subsets: Array) -> Array:
+        """Score subsets that are new, or give NaN for any that is sure not to be the best."""
+        return self.evaluate(subsets)
 
     def trimmed(self, subsets: Array) -> Array:
         """Drop from each subset the variables that only repeat its others."""

@@ -43,12 +43,15 @@ class _Fitter:
         self._flat = np.append(np.zeros(len(design.columns)), np.log(share / (1 - share)))
         self._start = self._flat
 
-    def deviances(self, subsets: Array) -> Array:
-        """Find the deviance of each subset, on the held-out rows if there are any."""
+    def deviances(self, subsets: Array, *, race: bool = False) -> Array:
+        """Find the deviance of each subset, on the held-out rows if there are any.
+
+        In a `race`, a subset may get NaN if another with as many coefficients is better.
+        """
         used = self.likelihood.design.solve(subsets)[1]
         deviances, best = np.empty(len(used)), (np.inf, self._start)
         for which, positions in batches(used, used.shape[1] + 1):
-            fits = self.fit(positions, self._start, exact=self.held_out is not None)
+            fits = self.fit(positions, self._start, exact=self.held_out is not None, race=race)
             deviances[which], misfits = np.maximum(fits.deviances, 0.0), fits.deviances
             if self.held_out:
                 # Where a separated fit ends depends on its start, and held-out rows can tell.
@@ -56,16 +59,23 @@ class _Fitter:
                     fits.coefficients[again] = self.fit(positions[again]).coefficients
                 deviances[which] = self.held_out.measure(positions[:, :-1], fits.coefficients)[0]
                 misfits = np.where(again, np.inf, misfits)
-            if misfits[i := misfits.argmin()] < best[0]:
+            if misfits[i := np.nanargmin(misfits)] < best[0]:
                 best = misfits[i], np.zeros_like(self._start)
                 best[1][np.roll(positions[i], 1)] = fits.coefficients[i]
         self._start = best[1]
         return deviances
 
-    def fit(self, positions: Array, start: Array | None = None, *, exact: bool = True) -> Fits:
+    def fit(
+        self,
+        positions: Array,
+        start: Array | None = None,
+        *,
+        exact: bool = True,
+        race: bool = False,
+    ) -> Fits:
         """Fit columns whose positions end with that of y, which here stands for the intercept."""
         start = (self._flat if start is None else start)[np.roll(positions, 1, axis=1)]
-        return self.likelihood.maximise(positions[:, :-1], start, exact=exact)
+        return self.likelihood.maximise(positions[:, :-1], start, exact=exact, race=race)
 
 
 class LogisticScore(RegressionScore):
@@ -102,7 +112,7 @@ class LogisticScore(RegressionScore):
         super().__init__(space, design_of(moments), criterion)
         self._fitter = _Fitter(Likelihood(source, self.design, centre))
 
-    def evaluate(self, subsets: Array) -> Array:
+    def evaluate(self, subsets: Array, *, race: bool = False) -> Array:
         """Fit the subsets that have no aliased variable."""
         ranks, losses = self.design.judge(subsets)[1], np.full(len(subsets), np.inf)
         fit = self.feasible(ranks)
@@ -112,8 +122,14 @@ class LogisticScore(RegressionScore):
             ]
             losses[fit] = np.mean(log_losses, axis=0)
         else:
-            losses[fit] = self.penalised(self._fitter.deviances(subsets[fit]), ranks[fit])
+            losses[fit] = self.penalised(
+                self._fitter.deviances(subsets[fit], race=race), ranks[fit]
+            )
         return losses
+
+    def race(self, subsets: Array) -> Array:
+        """Stop fitting a subset once it is sure to lose."""
+        return self.evaluate(subsets, race=True)
 
     def bounds(self) -> Bounds | None:
         """Bound the deviance, unless it is held out, or some subsets have none."""

@@ -1,6 +1,7 @@
 """Newton's method for many logistic regressions at once, which share each pass over the rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -46,17 +47,20 @@ class Likelihood:
     centre: Array
     """A typical row. An outlier would drag a mean so far that the others all looked alike."""
 
-    def maximise(self, positions: Array, start: Array, *, exact: bool) -> Fits:
+    def maximise(self, positions: Array, start: Array, *, exact: bool, race: bool = False) -> Fits:
         """Fit the design's columns in each row of `positions`, with `exact` coefficients or not.
 
         If the classes are separated, the deviance nears its bound while the coefficients are still
-        finite, and the fit ends there.
+        finite, and the fit ends there. In a `race`, a fit that cannot win ends with NaN.
         """
         trial, going, earlier = start.copy(), np.arange(len(start)), np.zeros(len(start))
         # A start that is worse than even odds retreats towards them.
         even = np.full(len(start), self.design.marginals.count * np.log(4))
         fits = Fits(np.zeros_like(start), even, np.zeros(len(start), dtype=bool))
-        for _ in range(_MOST_PASSES):
+        pending, floors = np.ones(len(start), dtype=bool), np.full(len(start), -np.inf)
+        passes = np.zeros(len(start))
+        while passes.max() < _MOST_PASSES:
+            passes[going] += 1
             deviances, gradients, hessians = self.measure(positions[going], trial[going])
             better = deviances <= fits.deviances[going] * (1 + _ROUNDING) + _SCORING_GAIN
             failed, moved = going[~better], going[better]
@@ -70,8 +74,18 @@ class Likelihood:
             fits.separated[moved] = (earlier[moved] > 0) & (gains > _LINEAR * earlier[moved])
             earlier[moved] = gains
             trial[moved] += steps
-            if not len(going := np.setdiff1d(going, moved[done], assume_unique=True)):
+            pending[moved[done]] = False
+            if race:
+                floors[moved] = self._floors(positions[moved], deviances[better], steps, gains)
+                lost = pending & (floors > np.nanmin(fits.deviances) + _SCORING_GAIN)
+                fits.deviances[lost], pending[lost] = np.nan, False
+            if not pending.any():
                 return fits
+            # The favourite runs alone first, since its deviance rules most others out.
+            favourite = np.nanargmin(fits.deviances - earlier * pending)
+            going = (
+                np.array([favourite]) if race and pending[favourite] else np.flatnonzero(pending)
+            )
         raise ValueError(
             f"A logistic fit did not converge in {_MOST_PASSES} steps. Look for extreme outliers "
             "or nearly duplicate columns in X, or pass a penalised classifier as model."
@@ -90,17 +104,39 @@ class Likelihood:
         def kernel(block: Block) -> tuple[Array, ...]:
             rows, here = block.dense(), block.backend
             n = rows.shape[0]
-            columns = (xp.take(rows.T, needed, axis=0) - centre) * scale
+            columns = here.by_rows(xp.take(rows, needed, axis=1).T)
             # With each row signed by its class, a positive margin is a right prediction.
-            signed = xp.concat([here.ones((1, n)), columns]) * (2 * rows[:, -1] - 1)
+            signed = xp.concat([here.ones((1, n)), (columns - centre) * scale])
+            signed *= 2 * rows[:, -1] - 1
             parts = []
             for cut in split(n_models, max(here.block_bytes // (8 * size * n), 1)):
                 x = xp.take(signed, xp.reshape(picks[cut, :], (-1,)), axis=0)
                 parts.append(_terms(block, xp.reshape(x, (-1, size, n)), coefficients[cut, ...]))
             return tuple(xp.concat(part) for part in zip(*parts, strict=True))
 
-        totals = self.source.total(kernel, result_bytes=8 * n_models * size * size)
+        effort = 1 + n_models * size / self.source.n_columns
+        totals = self.source.total(kernel, result_bytes=8 * n_models * size * size, effort=effort)
         return tuple(HOST.adopt(total) for total in totals)
+
+    def _floors(self, positions: Array, deviances: Array, steps: Array, gains: Array) -> Array:
+        """Bound the deviance that each fit could ever reach.
+
+        If a Newton step moves no row's log-odds by more than 1, the probabilities that it predicts
+        to first order are a feasible point of the dual problem, and the gap is at most 2 gains.
+        """
+        reach = np.abs(steps[:, 0]) + np.vecdot(np.abs(steps[:, 1:]), self._extents[positions])
+        return np.where(reach <= 1, deviances - 2 * gains, -np.inf)
+
+    @cached_property
+    def _extents(self) -> Array:
+        """How far each of the design's columns strays from the centre, in deviations."""
+        backend, design = self.source.backend, self.design
+        xp, centre = backend.xp, backend.adopt(self.centre)
+        extents = self.source.reduce(
+            lambda block: xp.max(xp.abs(block.dense()[:, :-1] - centre), axis=0), xp.maximum
+        )
+        scales = design.marginals.count**0.5 / design.norms[:-1]
+        return (HOST.adopt(extents) * scales)[design.columns]
 
 
 def _terms(block: Block, x: Array, coefficients: Array) -> tuple[Array, Array, Array]:
