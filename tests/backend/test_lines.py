@@ -43,12 +43,13 @@ def test_sorts_and_ties(lib, portable, rng, monkeypatch):
 @pytest.mark.parametrize("share", [0, 1e-4, 0.5, 0.9, 1])
 def test_selecting_from_long_lines(rng, n, share):
     noise, steps = rng.standard_normal(n), np.arange(n)
-    misleading = [noise + sign * 9 * (steps % 64 == 0) for sign in (1, -1)]  # Every sampled cell.
+    misleading = [noise + sign * 9 * (steps % 16 == 0) for sign in (1, -1)]  # Every sampled cell.
     x = np.array([noise, noise.round(), steps, -steps, 0 * steps, np.inf * noise, *misleading])
     first = int(share * (n - 1))
     ranks = np.tile([first, min(first + 1, n - 1), 7, 8, 8, 9], (len(x), 1))
     x.flags.writeable = False
-    assert_array_equal(NATIVE.select(x, ranks), np.sort(x)[:, ranks[0]])
+    for some in (ranks, ranks[:, :2]):
+        assert_array_equal(NATIVE.select(x, some), np.sort(x)[:, some[0]])
 
 
 def test_shared_sums(lib, portable, rng, monkeypatch):

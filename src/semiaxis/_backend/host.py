@@ -17,7 +17,7 @@ _LONG_ROW = 512
 _SUM_RUN = 256
 _LANES = 16
 """A sum along contiguous cells is shared among vector lanes, so its runs can be longer."""
-_ONE_THREAD_SIZES = range(64, 500)
+_ONE_THREAD_SIZES = range(64, 1200)
 """BLAS would wake its threads for these sizes, which gains little and leaves them spinning."""
 _PARTIAL_EIGH_SIZE = 200
 _PARTIAL_EIGH_SHARE = 0.4

@@ -12,6 +12,7 @@ import numpy as np
 from semiaxis._backend import ranking
 from semiaxis._backend.base import Array, Backend
 from semiaxis._backend.host import HOST
+from semiaxis._backend.precision import Width
 
 _RUN = 2**12
 """CuPy gives each line of a reduction one group of threads, so long lines are cut into runs."""
@@ -32,9 +33,9 @@ class LineKernels:
         self.backend = backend
         self.xp = backend.xp
 
-    def lines(self, block: Array) -> Array:
-        """Turn a block on its side, in float64. The result may be the user's own memory."""
-        flat = self.backend.cast(self.xp.reshape(block.T, (-1,)))
+    def lines(self, block: Array, width: Width = "float64") -> Array:
+        """Turn a block on its side. The result may be the user's own memory."""
+        flat = self.backend.cast(self.xp.reshape(block.T, (-1,)), width)
         return self.xp.reshape(flat, (block.shape[1], block.shape[0]))
 
     def may_hold(self, flags: Array) -> bool:
@@ -127,8 +128,8 @@ class LineKernels:
 class HostLineKernels(LineKernels):
     """NumPy's own forms."""
 
-    def lines(self, block: Array) -> Array:
-        return np.ascontiguousarray(block.T, dtype=np.float64)
+    def lines(self, block: Array, width: Width = "float64") -> Array:
+        return np.ascontiguousarray(block.T, dtype=width)
 
     def may_hold(self, flags: Array) -> bool:
         return bool(flags.any())

@@ -7,17 +7,16 @@ import numpy as np
 from semiaxis._backend.base import Array
 
 _LONG_LINE = 2**18
-"""Past this, a copy leaves the cache, and comparing twice costs less than a partition."""
+"""Past this, a copy leaves the cache, and bracketing one quantile costs less than a partition."""
 _MARGIN = 1.75
 """Half the width of a bracket, in roots of the sample's size: 3.5 standard errors or more."""
 
 
 def select(line: Array, ranks: Sequence[int]) -> list[float]:
     """Find the values at some pairs of neighbouring ranks, in a line that is free of NaN."""
-    if len(line) < _LONG_LINE:
-        return at_ranks(line.copy(), ranks)
-    pairs = zip(ranks[::2], ranks[1::2], strict=True)
-    return [value for pair in pairs for value in _bracketed(line, *pair)]
+    if len(line) >= _LONG_LINE and len(ranks) == 2:
+        return _bracketed(line, *ranks)
+    return at_ranks(line.copy(), ranks)
 
 
 def at_ranks(values: Array, ranks: Sequence[int]) -> list[float]:
@@ -34,7 +33,7 @@ def at_ranks(values: Array, ranks: Sequence[int]) -> list[float]:
 
 def _bracketed(line: Array, first: int, last: int) -> list[float]:
     """Search only the values that a sample puts near the ranks (Floyd and Rivest, 1975)."""
-    step = round(len(line) ** (1 / 3))
+    step = round(len(line) ** (1 / 3) / 4)
     sample = line[::step].copy()
     margin = int(_MARGIN * len(sample) ** 0.5)
     ends = max(first // step - margin, 0), min(last // step + margin, len(sample) - 1)

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import reduce
+from operator import and_
 from typing import Any, TypeVar
 
 import numpy as np
@@ -113,7 +114,8 @@ class SlicedSource(Source):
         xp = self.backend.xp
         shape = (self.n_rows, n_columns)
         at_least = max(1, min(n_columns, 256))  # Fewer rows cannot repay a matrix product.
-        if out is None and self.n_rows * self._line_bytes("rows") <= self._block_bytes():
+        effort = max(1.0, n_columns / self.n_columns)  # A block's result must fit the cache too.
+        if out is None and self.n_rows * self._line_bytes("rows") * effort <= self._block_bytes():
             result = kernel(self._block(slice(0, self.n_rows), "rows", None))
             if finite and not xp.all(xp.isfinite(result)):
                 self.refuse_result(width)
@@ -126,7 +128,7 @@ class SlicedSource(Source):
 
         # A store with chunks, such as Zarr, loses writes that come from two threads at once.
         alone = 0 if is_array(target) else _THREAD_MEMORY
-        if not self.reduce(write, lambda a, b: a & b, at_least=at_least, result_bytes=alone):
+        if not self.reduce(write, and_, at_least=at_least, result_bytes=alone, effort=effort):
             self.refuse_result(type_name(target.dtype))
         return self.home.adopt(target) if out is None else out
 

@@ -46,7 +46,7 @@ def scores(model: Model, source: Source, *, whiten: bool, out: Any = None) -> Ar
 def scorer(model: Model, source: Source, *, whiten: bool) -> Callable[[Block], Array]:
     """Make the kernel that scores a block of `source`."""
     backend, width, result_width = source.backend, working_width(source), source.precision.width
-    spared = source.sparse or (model.small_mean and width in ("float64", model.width))
+    spared = source.sparse or _has_small_mean(model, width)
     centring = Centring.of(model, backend, width, shift=not spared)
     directions = _directions(model, backend, width)
     offset = directions @ centring.remainder
@@ -63,16 +63,18 @@ def scorer(model: Model, source: Source, *, whiten: bool) -> Callable[[Block], A
 def reconstruct(model: Model, source: Source, *, whiten: bool) -> Array:
     """Map scores back to rows in the data's own units."""
     backend, width, result_width = source.backend, working_width(source), source.precision.width
-    centring, matrix = Centring.of(model, backend, width), backend.adopt(model.components, width)
+    centring = Centring.of(model, backend, width, shift=not _has_small_mean(model, width))
+    matrix = backend.adopt(model.components, width)
     if whiten:
         matrix = matrix * model.deviations(backend, width)[:, None]
     if (multipliers := model.multipliers(backend, width)) is not None:
         matrix = matrix * inverse_or_zero(multipliers)
 
     def kernel(block: Block) -> Array:
-        rows = block.dense(width) @ matrix
+        rows = block.backend.product(block.dense(width), matrix)
         rows += centring.remainder
-        rows += centring.anchor
+        if centring.anchor is not None:
+            rows += centring.anchor
         return block.backend.cast(rows, result_width)
 
     return source.map(kernel, model.n_columns, result_width, finite=True)
@@ -94,6 +96,10 @@ def inverse_or_zero(x: Array) -> Array:
     xp = backend_of(x).xp
     zero = xp.astype(x == 0, x.dtype)
     return (1 - zero) / (x + zero)
+
+
+def _has_small_mean(model: Model, width: Width) -> bool:
+    return model.small_mean and width in ("float64", model.width)
 
 
 def _directions(model: Model, backend: Backend, width: Width) -> Array:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from semiaxis._backend import HOST, Array
+from semiaxis._backend import HOST, Array, backend_of
 from semiaxis._backend.lines import line_kernels
 from semiaxis._data.block import Block
 from semiaxis._data.frame import FrameSource
@@ -67,8 +67,8 @@ def _sorts_whole(source: Source, n_quantiles: int) -> bool:
 def _is_columnar(source: Source) -> bool:
     """Tell whether the host has each column in one piece."""
     if isinstance(source, ArraySource):
-        down, across = HOST.adopt(source.array[:2, :2]).strides
-        return bool(abs(down) <= abs(across))
+        layout = backend_of(source.array).layout(source.array)
+        return layout is not None and abs(layout[1][0]) <= abs(layout[1][1])
     return isinstance(source, FrameSource)
 
 

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from semiaxis._backend import HOST, Array, backend_of
+from semiaxis._backend import HOST, Array, Precision, backend_of
 from semiaxis._backend.lines import LineKernels, line_kernels
 from semiaxis._data.block import Block
 from semiaxis._data.schedule import split
@@ -25,8 +25,8 @@ def side_by_side(parts: Sequence[Ordered]) -> Ordered:
 def sort_dense(block: Block, shares: Array) -> Ordered:
     """Sort a block of whole columns."""
     kernels = line_kernels(block.backend)
-    lines = kernels.lines(block.values)
-    profile = Profile.of(lines, kernels)
+    lines = kernels.lines(block.values, Precision.of(block.values.dtype).width)
+    profile = Profile.of(block.backend.cast(lines), kernels)
     return profile, _pick(lines, profile, _ranks(profile, shares, kernels), kernels)
 
 
@@ -78,4 +78,5 @@ def _pick(lines: Array, profile: Profile, places: Array, kernels: LineKernels) -
     """Rank missing cells last, which the standard does not promise of NaN."""
     if kernels.may_hold(profile.count < lines.shape[1]):
         lines = kernels.filled(lines, kernels.xp.isnan(lines), np.inf)
-    return kernels.xp.reshape(kernels.select(lines, places), (lines.shape[0], -1, 2))
+    found = kernels.backend.cast(kernels.select(lines, places))
+    return kernels.xp.reshape(found, (lines.shape[0], -1, 2))

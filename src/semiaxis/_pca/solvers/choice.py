@@ -84,12 +84,14 @@ def plan(source: Source, request: Request) -> list[str]:
     )
     if request.solver == "auto":
         short = min(n, p)
-        iterate = _krylov_budget(source) >= _expected_vectors(count)
+        iterate = _krylov_budget(source) >= _expected_vectors(source, count)
         large = short >= _COARSE_SIZE and n * p * short >= _COARSE_WORK
         pays = half is not None and half.fast_half and not (source.sparse or source.in_parts)
         rough = rough and pays and large and count <= _COARSE_SHARE * short
         # Matrix units make products so cheap that iterating wins only on a far larger side.
-        iterate = iterate and (not rough or _krylov_budget(source) >= 8 * _expected_vectors(count))
+        iterate = iterate and (
+            not rough or _krylov_budget(source) >= 8 * _expected_vectors(source, count)
+        )
     else:
         rough = rough and request.solver == "coarse"
     return [*(["krylov"] if iterate else ["coarse"] if rough else []), direct, "svd"]
@@ -99,9 +101,9 @@ def _direct(source: Source) -> str:
     return "covariance" if source.n_rows >= source.n_columns else "dual"
 
 
-def _expected_vectors(count: int) -> float:
-    """Guess how many vectors Lanczos needs on a spectrum that falls as usual."""
-    return 100 + 2.6 * count
+def _expected_vectors(source: Source, count: int) -> float:
+    """Guess how many vectors Lanczos needs on a usual spectrum. A tighter promise takes more."""
+    return (130 + 1.6 * count) * (1.3 if source.precision.width == "float64" else 1.0)
 
 
 def _krylov_budget(source: Source) -> float:
