@@ -229,3 +229,10 @@ def test_a_sparse_dictionary_is_not_a_mapping_of_columns(rng):
     X = rng.standard_normal((30, 3))[:, [0, 0, 2]]
     kept = sx.CorrelationFilter().fit_transform(sparse.dok_array(X))
     np.testing.assert_array_equal(kept.toarray(), X[:, 1:])
+
+
+@pytest.mark.parametrize("n", [4, 50])
+def test_a_column_too_small_to_square_is_not_taken_for_a_constant(rng, n):
+    X = rng.standard_normal((n, 5))
+    with pytest.raises(ValueError, match="too small to square in column 1"):
+        sx.SubsetSelector(max_features=1).fit(X * [1, 1e-200, 1, 1, 1], X[:, 1])

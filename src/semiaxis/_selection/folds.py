@@ -44,14 +44,20 @@ def only_rows(source: Source, rows: Array) -> Source:
 
 def read_moments(source: Source) -> Moments:
     """Read moments onto the host. Wide data keeps its rows, and needs no room for products."""
-    if source.in_parts or source.n_rows > source.n_columns:
-        return exact_moments(source).on(HOST)
+    tall = source.in_parts or source.n_rows > source.n_columns
+    moments = (exact_moments(source) if tall else _centred_rows(source)).on(HOST)
+    if columns := source.name_columns(moments.marginals.underflowed("float64")):
+        raise ValueError(f"The data has values too small to square in {columns}. Rescale them.")
+    return moments
+
+
+def _centred_rows(source: Source) -> Moments:
     [(marginals, rows)] = source.collect(
         lambda block: centre(block, "float64", source.weights, source.precision),
         at_least=source.n_rows,
     )
     marginals.require_finite(source)
-    return Moments(marginals, None, rows, source.home).on(HOST)
+    return Moments(marginals, None, rows, source.home)
 
 
 def split_moments(
