@@ -93,7 +93,9 @@ class Marginals:
         limits = np.finfo(width)
         least = float(limits.tiny / limits.eps)
         tiny = self.squares / self.count + self.mean.remainder**2 < least
-        return tiny & ((self.squares != 0) | (self.mean.remainder != 0))
+        # Once the anchor has moved to the mean, only its size may be left to tell.
+        faint = (self.mean.anchor != 0) & (self.mean.anchor**2 < least)
+        return tiny & ((self.squares != 0) | (self.mean.remainder != 0) | faint)
 
     def in_range(self, width: Width) -> bool:
         """Tell whether arithmetic in `width` was enough to square every column."""

@@ -82,11 +82,11 @@ def orthonormalise(
         settled = not n_lost
 
 
-def _steps_to_go(values: Array, count: int, block: int, excess: float) -> float:
-    """Forecast from the gap below the wanted eigenvalues, which sets a Chebyshev rate."""
+def _rate(values: Array, count: int, block: int) -> float:
+    """Forecast the fall in log residual at each step, from the gap below the wanted eigenvalues."""
     below = values[min(count + block, len(values)) - 1]
-    gap = values[count - 1] / below - 1 if below > 1e-12 * values[0] else np.inf
-    return float(np.log(excess) / np.arccosh(1 + 2 * max(gap, _LEAST_GAP)))
+    gap = values[count - 1] / below - 1 if below > 1e-12 * values[0] else 1e12
+    return float(np.arccosh(1 + 2 * max(gap, _LEAST_GAP)))
 
 
 def _capacity(size: int, count: int, block: int) -> int:
@@ -102,6 +102,7 @@ def _iterate(problem: Eigenproblem, block: int) -> tuple[Array, Array] | None:
     newest = backend.adopt(rng.standard_normal((block, size)))
     newest = orthonormalise(newest, basis[:0, :], backend, rng)
     used, steps, next_check = 0, 0, max(_LEAST_STEPS, 2 * count // block)
+    checked, checked_excess = 0, np.inf
 
     while steps * block < _OVERRUN * problem.budget:
         basis[used : used + block, :] = newest
@@ -124,9 +125,14 @@ def _iterate(problem: Eigenproblem, block: int) -> tuple[Array, Array] | None:
         allowed = (problem.tolerance * np.abs(values[:count]) + 4 * DOUBLE.eps * values[0]) / unit
         if steps >= _LEAST_STEPS and (residuals <= allowed).all():
             return values[:count], backend.adopt(mixing[:count]) @ basis[:used, :]
-        to_go = _steps_to_go(values, count, block, np.max(residuals / allowed))
-        if _OVERRUN * to_go * block > problem.budget:
+        excess = np.log(np.max(residuals / allowed))
+        to_go = excess / (rate := _rate(values, count, block))
+        # On a flat spectrum the early gaps flatter, and the pace since the last check shows it.
+        pace = (checked_excess - excess) / (steps - checked)
+        shortfall = np.clip(rate / (2 * max(pace, _LEAST_GAP)), _OVERRUN, 2 * _OVERRUN)
+        if shortfall * to_go * block > problem.budget:
             return None
+        checked, checked_excess = steps, excess
         # The small eigenproblem is not free, so it waits until the answer may be near.
         next_check = steps + int(np.clip(0.6 * to_go, 1, 4))
         if full:
