@@ -1,10 +1,11 @@
-"""The command, as whole processes: `--help`, and `pca` on a CSV file of 500 MB."""
+"""The command, as whole processes: `--help`, `pca` on a CSV file of 500 MB, and the others."""
 
 import json
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -28,8 +29,32 @@ print(pca.explained_variance_ratio_.tolist())
 """
 
 
+READ = {
+    "pandas": "import sys, pandas as pd; X = pd.read_csv(sys.argv[1], index_col=0)",
+    "polars": "import sys, polars as pl; X = pl.read_csv(sys.argv[1]).drop('name')",
+}
+OTHERS = {
+    "describe": ([], {"pandas": "print(X.describe())", "polars": "print(X.describe())"}),
+    "corr": ([], {"pandas": "print(X.corr())", "polars": "print(X.corr())"}),
+    "pivot": (
+        ["--by", "column_0", "--bins", "column_0=1", "-c", "column_1"],
+        {
+            "pandas": "print(X.column_1.groupby(X.column_0 // 1).mean())",
+            "polars": "print(X.group_by(pl.col('column_0') // 1).agg(pl.mean('column_1')))",
+        },
+    ),
+    "select": (
+        ["--target", "column_0"],
+        {"pandas": "import abess; y = X.pop('column_0'); abess.LinearRegression().fit(X, y)"},
+    ),
+    "report": (["-o", "report.html"], {}),
+}
+"""For each command, its options, and the script that would do its job in each library."""
+OTHER_ROWS = 200, 20_000, 200_000
+
+
 def workloads(setting):
-    """Yield `--help` beside a bare Python, and `pca` beside pandas and scikit-learn."""
+    """Yield `--help` beside a bare Python, and each command beside scripts that do its job."""
     if setting.wants("help"):
         yield Workload(
             "help",
@@ -40,6 +65,20 @@ def workloads(setting):
     if setting.wants("csv"):
         with tempfile.TemporaryDirectory() as folder:
             yield _pca(Path(folder) / "table.csv", setting)
+    for n in sorted({setting.rows(n) for n in OTHER_ROWS}):
+        with tempfile.TemporaryDirectory() as folder:
+            _write_table(path := Path(folder) / "table.csv", n)
+            yield from (_other(name, path, n) for name in OTHERS if setting.wants(name))
+
+
+def _other(name, path, n):
+    options, scripts = OTHERS[name]
+    peers = {
+        library: partial(_run, "-c", f"{READ[library]}; {script}", path)
+        for library, script in scripts.items()
+    }
+    ours = partial(_run, "-m", "semiaxis", name, path, *options, cwd=path.parent)
+    return Workload(name, ours, peers, detail=f"{n:,} x {COLUMNS}")
 
 
 def _pca(path, setting):
@@ -80,8 +119,9 @@ def _write_table(path, n):
     return variances[:COMPONENTS] / COLUMNS
 
 
-def _run(*arguments):
-    return subprocess.run([sys.executable, *arguments], capture_output=True, check=True).stdout
+def _run(*arguments, cwd=None):
+    command = [sys.executable, *arguments]
+    return subprocess.run(command, capture_output=True, check=True, cwd=cwd).stdout
 
 
 def _peak_bytes(*arguments):

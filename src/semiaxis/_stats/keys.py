@@ -29,6 +29,8 @@ class Key:
     codes: Reader
     decode: Callable[[Array], list[Any]]
     """Gives the levels of some codes, on the host. The level of a missing cell is None."""
+    tally: Callable[[], Array] | None = None
+    """Gives `counts` without a pass, if making the key has found them."""
 
     @classmethod
     def listed(cls, rows: Rows, levels: Sequence[Hashable], codes: Reader) -> Self:
@@ -46,6 +48,8 @@ class Key:
 
     def counts(self) -> Array:
         """Count the rows with each code."""
+        if self.tally:
+            return self.tally()
 
         def count(cut: slice) -> Array:
             return group_rows(self.rows.backend, self.codes(cut), self.size).counts
@@ -165,14 +169,20 @@ def _integer_key(rows: Rows, read: Reader) -> Key:
 
 def _sorted_key(rows: Rows, read: Reader) -> Key:
     """Code numbers by their rank among the distinct ones. NaN takes the code after the last."""
-    xp = rows.backend.xp
+    backend, xp = rows.backend, rows.backend.xp
 
-    def distinct(cut: slice) -> Array:
+    def distinct(cut: slice) -> tuple[Array, Array]:
         values = read(cut)
-        return xp.unique_values(values[values == values])
+        return xp.unique_counts(values[values == values])
 
-    levels = xp.sort(xp.unique_values(xp.concat(rows.collect(distinct))))
+    found, repeats = map(xp.concat, zip(*rows.collect(distinct), strict=True))
+    levels = xp.sort(xp.unique_counts(found).values)  # NumPy's `unique_values` hashes, and is slow.
     last = levels.shape[0]
+
+    def tally() -> Array:
+        counts = group_rows(backend, rank(rows, levels, found), last + 1).sum(backend.cast(repeats))
+        counts[last] = rows.count - xp.sum(counts)
+        return backend.cast(counts, "int64")
 
     def codes(cut: slice) -> Array:
         values = read(cut)
@@ -182,7 +192,7 @@ def _sorted_key(rows: Rows, read: Reader) -> Key:
         numbers = [*HOST.adopt(levels).tolist(), None]
         return [numbers[i] for i in wanted.tolist()]
 
-    return Key(rows, last + 1, codes, decode)
+    return Key(rows, last + 1, codes, decode, tally)
 
 
 def rank(rows: Rows, ordered: Array, values: Array, side: str = "left") -> Array:

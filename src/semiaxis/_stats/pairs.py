@@ -93,10 +93,16 @@ class Pairs:
         """Scale a matrix of pairs to [-1, 1], with NaN where either column is constant."""
         backend = backend_of(self.products)
         xp, one = backend.xp, backend.ones(())
-        scale = xp.sqrt(self.first.squares) * xp.sqrt(self.second.squares)
-        ratios = xp.maximum(xp.minimum(self.products / scale, one), -one)
-        diagonal = xp.eye(scale.shape[0], dtype=xp.bool, device=backend.device)
-        return xp.where(scale > 0, xp.where(diagonal, one, ratios), one * np.nan)
+        first, second = (
+            xp.sqrt(xp.where(side.squares > 0, side.squares, one * np.nan))
+            for side in (self.first, self.second)
+        )
+        ratios = self.products / first
+        ratios /= second
+        ratios = xp.minimum(ratios, one)
+        ratios = xp.maximum(ratios, -one)
+        diagonal = xp.eye(ratios.shape[0], dtype=xp.bool, device=backend.device)
+        return xp.where(diagonal & (first > 0), one, ratios)
 
     def _arrays(self) -> list[Array]:
         sides = [(s.mean.anchor, s.mean.remainder, s.squares) for s in (self.first, self.second)]
