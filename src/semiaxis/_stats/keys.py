@@ -180,9 +180,9 @@ def _sorted_key(rows: Rows, read: Reader) -> Key:
     last = levels.shape[0]
 
     def tally() -> Array:
-        counts = group_rows(backend, rank(rows, levels, found), last + 1).sum(backend.cast(repeats))
-        counts[last] = rows.count - xp.sum(counts)
-        return backend.cast(counts, "int64")
+        places = xp.concat([rank(rows, levels, found), backend.zeros(1, "int64") + last])
+        counts = backend.cast(xp.concat([repeats, rows.count - xp.sum(repeats, keepdims=True)]))
+        return backend.cast(group_rows(backend, places, last + 1).sum(counts), "int64")
 
     def codes(cut: slice) -> Array:
         values = read(cut)
