@@ -79,11 +79,18 @@ def run_suite(workloads, setting):
     """Print a row for each contender, and the geometric means of our lead."""
     print("| Workload | Contender | Seconds | Time / ours | Error | Extra MB |")
     print("|---|---|---:|---:|---:|---:|")
-    leads = [lead for workload in workloads if (lead := _run(workload, setting))]
-    for title, column in (("first peer listed", 0), ("fastest accurate peer", 1)):
-        if ratios := [lead[column] for lead in leads if lead[column]]:
-            mean = statistics.geometric_mean(ratios)
-            print(f"\nAgainst the {title}: geometric mean {mean:.2f}, least {min(ratios):.2f}.")
+    leads = [(work.name, *lead) for work in workloads if (lead := _run(work, setting))]
+    for name in dict.fromkeys(name for name, *_ in leads):
+        if len(alike := [lead[2] for lead in leads if lead[0] == name]) > 1:
+            _summarise(f"{name}, against the fastest accurate peer", alike)
+    for title, column in (("first peer listed", 1), ("fastest accurate peer", 2)):
+        _summarise(f"Against the {title}", [lead[column] for lead in leads])
+
+
+def _summarise(title, ratios):
+    if ratios := list(filter(None, ratios)):
+        mean = statistics.geometric_mean(ratios)
+        print(f"\n{title}: geometric mean {mean:.2f}, least {min(ratios):.2f}.")
 
 
 def describe_machine(setting):

@@ -26,4 +26,6 @@ def workloads(setting):
         case = Case(X, k, interface)
         for name in names:
             if interface != "pipeline" or jobs[name] in STEPS:
-                yield Workload(name, *jobs[name](case), detail=f"{interface}, {detail}")
+                yield Workload(
+                    f"{name} ({size})", *jobs[name](case), detail=f"{interface}, {detail}"
+                )

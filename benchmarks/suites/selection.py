@@ -8,7 +8,7 @@ import semiaxis as sx
 from benchmarks.harness import Workload, installed
 
 N_PLANTED = 8
-EXACT = {"exact-planted": 0.5, "exact-noise": 0.0, "exact-correlated": 0.9}
+EXACT = {"exact-planted": 0.5, "exact-noise": 0.0, "exact-correlated": 0.9, "exact-equal": 0.0}
 """The correlation of neighbouring columns, for each exhaustive search."""
 
 
@@ -72,7 +72,9 @@ def forward(model, n, p, setting):
 def exact(name, n, p, correlation, setting):
     """Time the best subset of every size. The error is how far a stepwise search beats it."""
     X, signal, _, rng = problem(n, p := columns(p, setting), correlation)
-    y = signal * (name == "exact-planted") + rng.standard_normal(n)
+    y = {"exact-planted": signal, "exact-equal": X.sum(axis=1)}.get(name, 0) + rng.standard_normal(
+        n
+    )
     X, y = setting.place.adopt(X), setting.place.adopt(y)
     greedy = sx.SubsetSelector().fit(X, y).scores_
     return Workload(
