@@ -57,6 +57,15 @@ def test_leading_eigenpairs(lib, backend, rng, count):
     np.testing.assert_allclose(vectors @ matrix @ vectors.T, np.diag(values), atol=1e-12)
 
 
+@pytest.mark.parametrize("count", [1, 2, 7])
+def test_near_ties_of_unrelated_columns_are_told_apart(lib, backend, rng, count):
+    spectrum = np.r_[np.linspace(3 + 1e-8, 3, 30), np.linspace(1, 0, 170)]
+    order = rng.permutation(200)
+    values, vectors = map(lib.get, backend.eigh(lib.put(np.diag(spectrum[order])), count))
+    np.testing.assert_allclose(values, spectrum[:count], rtol=1e-13)
+    assert order[np.abs(vectors).argmax(axis=1)].tolist() == list(range(count))
+
+
 @pytest.mark.parametrize("above", [298.5, 250.5, 9.5, -1])
 def test_eigenvalues_decide_how_many_are_found(lib, backend, rng, above):
     spectrum, basis = np.arange(299.0, -1, -1), np.linalg.qr(rng.random((300, 300)))[0]

@@ -24,6 +24,8 @@ _PARTIAL_EIGH_SHARE = 0.4
 _FEW_EIGENVECTORS = 0.12
 _FIRST_TRY = 0.025
 """The share of eigenpairs to look at first, if their values decide how many are wanted."""
+_CLEAR_GAP = 1e-6
+"""LAPACK tells wanted eigenvalues from the others only to the root of the spacing of floats."""
 
 
 class HostBackend(Backend):
@@ -151,8 +153,12 @@ def _partial_eigh(matrix: Array, count: Count) -> tuple[Array, Array]:
     def leading(number: int) -> tuple[Array, Array]:
         if number <= _FEW_EIGENVECTORS * size:
             with suppress(np.linalg.LinAlgError):  # It can fail on eigenvalues that are tied.
-                wanted = size - number, size - 1
-                return eigh_tridiagonal(*bands, False, "i", wanted, lapack_driver="stemr")
+                one_more = size - number - 1, size - 1
+                values, vectors = eigh_tridiagonal(
+                    *bands, select="i", select_range=one_more, lapack_driver="stemr"
+                )
+                if len(values) > number and values[1] - values[0] >= _CLEAR_GAP * abs(values[1]):
+                    return values[1:], vectors[:, 1:]
         return eigh_tridiagonal(*bands)
 
     if callable(count):
