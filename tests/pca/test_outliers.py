@@ -115,3 +115,24 @@ def test_a_fill_value_is_an_outlier(lib, rng):
     pca = sx.PCA(2).fit(lib.put(X))
     rows = np.array([[0, 0, 0, 0], [0, 9.97e36, 0, 0]], "float32")
     assert lib.get(pca.outliers(lib.put(rows))).tolist() == [False, True]
+
+
+@pytest.mark.parametrize("k", [8, 10])
+def test_residuals_beside_far_larger_columns(lib, rng, k):
+    X = (rng.standard_normal((500, 12)) * np.geomspace(1e4, 1e-3, 12)).astype("float32")
+    variances, components = exact(X)
+    squares, pca = (centred(X) @ components.T) ** 2, sx.PCA(k).fit(lib.put(X))
+    along, across = squares[:, :k] @ (1 / variances[:k]), squares[:, k:].sum(axis=1)
+    found = lib.get(pca.squared_residuals(lib.put(X)))
+    np.testing.assert_allclose(found, across, atol=1e-4 * across.mean())
+    noise = variances[k:].mean()
+    volume = np.log(2 * np.pi * np.r_[variances[:k], [noise] * (12 - k)]).sum()
+    found = lib.get(pca.score_samples(lib.put(X)))
+    np.testing.assert_allclose(found, -(along + across / noise + volume) / 2, atol=1e-3)
+
+
+def test_a_far_row_has_a_likelihood_though_its_residual_has_no_square(lib, rng):
+    X = (1e4 * rng.standard_normal((200, 4))).astype("float32")
+    pca, row = sx.PCA(2).fit(lib.put(X)), np.array([[0, 1e21, 0, 0]], "float32")
+    expected = -1e42 * float(lib.get(pca.get_precision())[1, 1]) / 2
+    np.testing.assert_allclose(lib.get(pca.score_samples(lib.put(row))), [expected], rtol=1e-4)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from semiaxis._backend import Array, Width
+from semiaxis._backend import Array
 from semiaxis._data.block import Block
 from semiaxis._data.source import Source
 from semiaxis._pca.model import Model
@@ -12,6 +12,8 @@ from semiaxis._pca.projection import Centring, scorer, working_width
 
 _SQUARABLE = 1e12
 """Data whose total variance is within this factor of 1 can be squared in float32."""
+_FAINT = 1e-5
+"""A distance whose square is below this share of the total variance loses digits in float32."""
 
 
 def t_squared(model: Model, source: Source) -> Array:
@@ -22,14 +24,14 @@ def t_squared(model: Model, source: Source) -> Array:
 
 def residuals(model: Model, source: Source, power: float) -> Array:
     """Raise each row's distance from the components to a power, in shape (n,)."""
-    both = splitter(model, source, _real_variances(model), squaring_width(model, source))
+    both = splitter(model, source, _real_variances(model))
     return for_each_row(source, lambda block: both(block)[1] ** (power / 2))
 
 
 def beyond(model: Model, source: Source, most_along: float, most_across: float) -> Array:
     """Flag the rows that exceed a limit on either squared distance, in shape (n,)."""
     # An outlier such as a fill value of 1e36 has no square in float32.
-    both = splitter(model, source, _real_variances(model), "float64")
+    both = splitter(model, source, _real_variances(model), wide=True)
 
     def kernel(block: Block) -> Array:
         along, across = both(block)
@@ -40,13 +42,19 @@ def beyond(model: Model, source: Source, most_along: float, most_across: float) 
 
 
 def splitter(
-    model: Model, source: Source, variances: Array, width: Width
+    model: Model, source: Source, variances: Array, *, noise: float = 1.0, wide: bool = False
 ) -> Callable[[Block], tuple[Array, Array]]:
-    """Make the kernel for both squared distances, from as many components as `variances`."""
-    backend, k = source.backend, len(variances)
+    """Make the kernel for both squared distances, from as many components as `variances`.
+
+    The second is in units of `noise`. With `wide`, both are measured in float64 for any model.
+    """
+    backend, k, total = source.backend, len(variances), float(model.column_variances.sum())
+    full, moderate = k == model.n_columns, 1 / _SQUARABLE < total < _SQUARABLE
+    faint = bool((variances.min() if full else model.rest) < _FAINT * total)
+    width = working_width(source) if moderate and not (wide or faint) else "float64"
     centring, gains = Centring.of(model, backend, width), model.multipliers(backend, width)
     components = backend.adopt(model.components, width)[:k, :]
-    weights, full = backend.adopt(variances**-0.5, width), k == model.n_columns
+    weights = backend.adopt(variances**-0.5, width)
     anchor_will_do = model.small_mean and width == model.width
 
     def kernel(block: Block) -> tuple[Array, Array]:
@@ -62,15 +70,14 @@ def splitter(
             return along, 0 * along
         # Subtracting squared lengths would lose a small residual beside a large score.
         rows -= backend.product(scores, components)
+        if faint and model.width == "float32":
+            # Rounded components are not quite orthonormal, and leave a trace of each large score.
+            rows -= backend.product(backend.product(rows, components.T), components)
+        if noise != 1:
+            rows *= noise**-0.5
         return along, backend.row_squares(rows)
 
     return kernel
-
-
-def squaring_width(model: Model, source: Source) -> Width:
-    """Choose the type in which distances are measured."""
-    moderate = 1 / _SQUARABLE < model.column_variances.sum() < _SQUARABLE
-    return working_width(source) if moderate else "float64"
 
 
 def for_each_row(source: Source, kernel: Callable[[Block], Array]) -> Array:

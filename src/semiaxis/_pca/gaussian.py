@@ -7,7 +7,7 @@ import numpy as np
 from semiaxis._backend import HOST, Array, Backend
 from semiaxis._data.block import Block
 from semiaxis._data.source import Source
-from semiaxis._pca.distances import for_each_row, splitter, squaring_width
+from semiaxis._pca.distances import for_each_row, splitter
 from semiaxis._pca.filler import Filler
 from semiaxis._pca.filling import FilledBlock, Patched
 from semiaxis._pca.model import Model
@@ -49,11 +49,11 @@ def log_likelihoods(model: Model, source: Source, *, gaps: bool) -> Array:
     log_volume = np.log(variances).sum() + others * log(noise) - 2 * np.log(multipliers).sum()
     constant = float(p * log(2 * pi) + log_volume)
 
-    both = splitter(model, source, variances, squaring_width(model, source))
+    both = splitter(model, source, variances, noise=noise)
 
     def kernel(block: Block) -> Array:
         along, across = both(block)
-        distances = block.backend.cast(along) + block.backend.cast(across) / noise
+        distances = block.backend.cast(along) + block.backend.cast(across)
         if isinstance(block, FilledBlock):
             distances = distances - block.filler.log_spread(block.gaps)
         return (distances + constant) / -2
