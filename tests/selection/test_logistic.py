@@ -7,6 +7,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold
 
 import semiaxis as sx
+from semiaxis._selection.scores import newton
 from semiaxis._selection.scores.newton import Likelihood
 from tests.selection.oracle import (
     PLANTED,
@@ -190,3 +191,17 @@ def test_a_race_stops_only_losers(seed, search, monkeypatch):
     assert raced.subsets_ == whole.subsets_
     assert raced.scores_ == pytest.approx(whole.scores_)
     assert raced_models < sum(models) - raced_models
+
+
+def test_many_models_at_once_leave_blocks_long_enough_to_repay_their_results(rng, monkeypatch):
+    X, y = planted(rng, 1000, 50, binary=True)
+    terms, shapes = newton._terms, []
+
+    def recorded(block, x, coefficients):
+        if block.start == 0:
+            shapes.append(x.shape)
+        return terms(block, x, coefficients)
+
+    monkeypatch.setattr(newton, "_terms", recorded)
+    sx.SubsetSelector("logistic", search="backward", n_features_to_select=48).fit(X, y)
+    assert min(rows / size for _, size, rows in shapes) >= 4

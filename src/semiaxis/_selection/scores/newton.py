@@ -10,6 +10,7 @@ from semiaxis._data.block import Block
 from semiaxis._data.schedule import split
 from semiaxis._data.source import Source
 from semiaxis._selection.scores.design import Design
+from semiaxis._stats.moments import product_pass
 
 _LEAST_GAIN = 1e-12
 """A fit ends when its next step would lower the deviance by less than this."""
@@ -115,7 +116,7 @@ class Likelihood:
             return tuple(xp.concat(part) for part in zip(*parts, strict=True))
 
         effort = 1 + n_models * size / self.source.n_columns
-        totals = self.source.total(kernel, result_bytes=8 * n_models * size * size, effort=effort)
+        totals = self.source.total(kernel, effort=effort, **product_pass(size, n_models))
         return tuple(HOST.adopt(total) for total in totals)
 
     def _floors(self, positions: Array, deviances: Array, steps: Array, gains: Array) -> Array:
