@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -100,13 +100,14 @@ def _fit(data: Dataset, names: Sequence[str], **options: Any) -> Analysis:
 def _as_components(text: str | None) -> int | float | str | None:
     if text is None or text.lower() in ("kaiser", "mle"):
         return text and text.lower()
-    try:
-        number = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    except ValueError:
-        raise ValueError(
-            f"--components takes a count, a share such as 0.9, kaiser or mle, not {text!r}."
-        ) from None
-    return int(text) if text.isdecimal() else number
+    if text.isdecimal():
+        return int(text)
+    with suppress(ValueError):
+        if 0 < (share := float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)) < 1:
+            return share
+    raise ValueError(
+        f"--components takes a count, a share under 1 such as 0.9, kaiser or mle, not {text!r}."
+    )
 
 
 def _account(model: Analysis, data: Dataset, names: Sequence[str]) -> list[str]:

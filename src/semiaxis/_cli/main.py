@@ -13,6 +13,7 @@ _OPTIONS = {"n_components": "components", "n_features_to_select": "size", "aggfu
 _KEYWORDS = "|".join([*_OPTIONS, "missing", "device", "task", "criterion", "threshold"])
 _KEYWORD = re.compile(rf"""(?<!\w)(?:'[^']*'|"[^"]*")|(?<![^\s(])({_KEYWORDS})=(?=\S)""")
 """An argument of the library, or else quoted text, which is the user's own."""
+_SHAPE = re.compile(r"min\(n_samples, n_features\)=(\d+), for n_samples=(\d+) and n_features=(\d+)")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -58,7 +59,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _with_options(message: object) -> str:
     """Name options where a message of the library names its arguments."""
-    return _KEYWORD.sub(lambda x: f"--{_OPTIONS.get(x[1], x[1])} " if x[1] else x[0], str(message))
+    text = _SHAPE.sub(r"\1, for \2 rows and \3 columns", str(message))
+    return _KEYWORD.sub(lambda x: f"--{_OPTIONS.get(x[1], x[1])} " if x[1] else x[0], text)
 
 
 def _complain(message: str) -> None:
