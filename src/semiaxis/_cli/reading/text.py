@@ -79,7 +79,12 @@ class TextSheet(Sheet):
         with self._open() as file:
             for _ in range(self._first_line - 1):
                 file.readline()
-            while stretch := _whole_rows(file, size):
+            start = ""
+            while stretch := start + _whole_rows(file, max(size - len(start), 0)):
+                # A short rest joins the stretch before it, so that a footer is in one batch.
+                start = _whole_rows(file, size // 4)
+                if len(start) < size // 4:
+                    stretch, start = stretch + start, ""
                 yield stretch
 
     def _split_quickly(self, text: str, typed: Collection[str], line: int) -> pl.DataFrame | None:
