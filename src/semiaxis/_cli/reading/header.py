@@ -16,6 +16,8 @@ SEARCHED_ROWS = 200
 """The header is looked for in this many rows, not counting blank ones."""
 _MOST_UNIT_ROWS = 2
 _ERROR = re.compile("#[A-Z]")
+_STRAY = re.compile(r"[<>≤≥~]=? ?-?[\d.,]+|#[A-Z].*[!?]")
+"""What stands for a number, as <5 does, and is seldom a name or a unit."""
 
 Record = tuple[int, list[str]]
 """The line on which a row begins, and its cells without the spaces around them."""
@@ -70,21 +72,20 @@ def _search(rows: Sequence[Record], notation: Notation, place: str) -> tuple[int
     is_data = wide & (numbers > words)
     end = next((i for i in range(len(rows) - 1) if is_data[i] and is_data[i + 1]), len(rows))
     naming = [i for i in range(end) if wide[i] and words[i] > numbers[i]]
-    if not naming:
-        top = int(wide.argmax())
-        if numbers[top] and not words[top] and not _are_years(cells[top, numeric]):
-            raise ValueError(
-                f"{place.capitalize()} {rows[top][0]} has numbers where the column names should be."
-                f"\nPass --header {rows[top][0]} if they are the names, or --header 0 for none."
-            )
-        return top, 0
 
     def merit(i: int) -> tuple[int, int, bool]:
         """Merged headings leave gaps, units repeat, and a blank line often ends a preamble."""
         names = [cell for cell in cells[i, numeric] if cell]
         return len(names), len(set(names)), i > 0 and rows[i][0] > rows[i - 1][0] + 1
 
-    top = max(naming, key=merit)
+    top = max(naming, key=merit, default=int(wide.argmax()))
+    if _may_be_data(cells[top, numeric & is_number[top]], cells[top, numeric & is_word[top]]):
+        raise ValueError(
+            f"{place.capitalize()} {rows[top][0]} has numbers where the column names should be."
+            f"\nPass --header {rows[top][0]} if they are the names, or --header 0 for none."
+        )
+    if not naming:
+        return top, 0
     years, rest = sorted(set(cells[top + 1 : top + 2, numeric].flat)), cells[top + 2 :, numeric]
     if _are_years(years) and rest.size and not any(all(map(_is_year, row)) for row in rest):
         raise ValueError(
@@ -94,7 +95,20 @@ def _search(rows: Sequence[Record], notation: Notation, place: str) -> tuple[int
     dashes = (cells == np.where(numeric, "-", "")).all(axis=1) & ~numeric.all()
     units = (numbers == 0) & ((words > 0) | dashes) & (numeric.sum() > 1)
     below = range(top + 1, min(top + 2 + _MOST_UNIT_ROWS, len(rows)))
-    return top, next((i for i in below if not units[i] or any(map(_ERROR.match, cells[i]))), 0)
+    faulty = [i for i in below if any(_ERROR.match(x) or _STRAY.fullmatch(x) for x in cells[i])]
+    return top, next((i for i in below if not units[i] or i in faulty), 0)
+
+
+def _may_be_data(numbers: Sequence[str], words: Sequence[str]) -> bool:
+    """Judge a row by its cells over numeric columns. Years, or 1, 2, 3 and a word, are names."""
+    if not len(words):
+        return len(numbers) > 0 and not _are_years(numbers)
+    if len(words) == 1 and _STRAY.fullmatch(words[0]):
+        return True
+    counting = len(numbers) > 1 and any(
+        list(numbers) == [str(first + i) for i in range(len(numbers))] for first in (0, 1)
+    )
+    return len(numbers) >= len(words) and not counting and not all(map(_is_year, numbers))
 
 
 def _classify(rows: Sequence[Record], notation: Notation) -> tuple[Array, Array, Array]:
