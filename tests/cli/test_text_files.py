@@ -80,6 +80,11 @@ SAME = {
     "maximum alone": CLEAN + "Max,12000,41.75,1042000\n",
     "minimum alone": CLEAN + "Min:,-20.25,7,310\n",
     "count alone": CLEAN + "Count,5,4,5\n",
+    "count called N": CLEAN + "N,5,4,5\n",
+    "mean and count": CLEAN + "Mean,3272,17.4,212202\nn,5,4,5\n",
+    "minimum and maximum": CLEAN + "Min,-20.25,7,310\nMax,12000,41.75,1042000\n",
+    "one total of all": CLEAN + "All towns,,,1061010\n",
+    "average in a title": CLEAN + "Average Price,3272,,\n",
     "deviation alone": CLEAN + "SD,5040.1,16.4,463910\n",
     "deviation of a population": CLEAN + "SD,,14.2,\n",
     "total in a phrase": CLEAN + "Total visits,,,1061010\n",
@@ -158,6 +163,13 @@ def test_what_was_assumed_is_said(command, write, form, words):
         ("k,Sales,Sales,Cost\n,2019,2020,2019\nA,5,7,3\nB,1,9,3\n", "Line 2 has years"),
         (CLEAN.replace("45.1", "a task=3"), "'a task=3' is not a number"),
         (BODY, "Line 1 has numbers where the column names should be. Pass --header 1"),
+        (BODY.replace("1234.5", "<5"), "Line 1 has numbers where the column names should be"),
+        (BODY.replace("1234.5", "trace"), "Line 1 has numbers where the column names should be"),
+        ("Ely,<5\nRye,7\nWem,9\n", "Line 1 has numbers where the column names should be"),
+        (CLEAN.replace("1234.5,12.5,1200", "<5,<5,<5"), "Line 2, column 'price': '<5'"),
+        (CLEAN + "Average,3272,17.4,212202\n" + BODY * 3, "Line 7 is called 'Average'"),
+        (f"{HEADER}\n" + f"{BODY}Mean,3272,,\n" * 3, "Line 7 is called 'Mean'"),
+        ("k,j,a\nx,N,1\nx,S,5\nx,Total,6\n" + "y,N,2\n" * 20, "Line 4 is called 'Total'"),
         ('a,b\n3,"1,234"\n5,"2,500"\n', "'1,234' could be 1234 or 1.234. Name the decimal mark"),
         ("a;b\n3;1.234\n5;2.500\n", "'1.234' could be 1.234 or 1234. Name the decimal mark"),
         (
@@ -204,6 +216,16 @@ def test_a_doubtful_file_is_refused_with_the_cause(command, write, text, words):
         ("a,b\n1,1\n0,0\n0,0\n1,1\n", {}, {"a": [1, 0, 0, 1], "b": [1, 0, 0, 1]}),
         ("k,b\nGood,0\nFair,0\nAverage,0\nPoor,1\n", {}, {"b": [0, 0, 0, 1]}),
         ("k,b\nMin,4\nMax,9\nMin,1\nMax,7\n", {}, {"b": [4, 9, 1, 7]}),
+        ("k,b\nAl,4\nBo,9\nMin,6\nMax,1\n", {}, {"b": [4, 9, 6, 1]}),
+        ("k,b\nE,4\nS,9\nW,6\nN,1\n", {}, {"b": [4, 9, 6, 1]}),
+        ("k,j,b\nAl,Y,4\nBo,N,9\nN,,2\n", {}, {"b": [4, 9]}),
+        ("k,b\nUp,2009\nBig,1988\nMean Girls,2004\n", {}, {"b": [2009, 1988, 2004]}),
+        ("k,b\nUp,5\nBig,2\nJaws,4\nMean Girls,4\n", {}, {"b": [5, 2, 4, 4]}),
+        ("k,b\nTrix,0\nKix,1\nAll Bran,1\n", {}, {"b": [0, 1, 1]}),
+        ("k,2019,all\nA,5,7\nB,1,9\n", {}, {"2019": [5, 1], "all": [7, 9]}),
+        ("0,1,y\n4,5,7\n3,1,9\n", {}, {"0": [4, 3], "1": [5, 1], "y": [7, 9]}),
+        ("k,<5,>=5\nA,5,7\nB,1,9\n", {}, {"<5": [5, 1], ">=5": [7, 9]}),
+        ("k,b\nN,4\nY,9\nN,2\nMedian,4\n", {}, {"b": [4, 9, 2]}),
         ("k,b\nCrest,4\nColgate Total,9\nMax,1\n", {}, {"b": [4, 9, 1]}),
         ("id,b\n1,4\n2,9\n3,1\n6,14\n", {"as_is": True}, {"id": [1, 2, 3, 6], "b": [4, 9, 1, 14]}),
     ],
@@ -255,6 +277,14 @@ def test_long_codes_are_not_merged(command, write):
         [1],
         [2],
     ]
+
+
+def test_two_spellings_of_a_key_are_merged_with_a_word(command, write):
+    path = write("k,a\n1.1,1\n1.2,5\n1.10,7\n")
+    assert "Read '1.1' and '1.10' in k as one" in command("pivot", path, "--by", "k").err
+    assert " as one" not in command("pivot", path, "--by", "a").err
+    apart = command.json("pivot", path, "--by", "k", "--categories", "k", "-c", "a")
+    assert apart.cells(rows=["1.1", "1.10"]).tolist() == [[1], [7]]
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
@@ -310,6 +340,18 @@ class TestFarDown:
         a, b = (clean := load(write(text))).values()
         assert load(write(f"{text}{label},{statistic(a):.2f},{statistic(b):.2f}\n")) == clean
         assert len(load(write(f"{text}{label},12,16\n"))["a"]) == 601
+
+    def test_a_footer_is_found_wherever_a_batch_ends(self, write):
+        for n in range(212, 236):
+            a, b = (clean := load(write(long_file(n)))).values()
+            rows = [f"{x.__name__},{x(a):.3f},{x(b):.3f}\n" for x in (np.mean, np.std, min, max)]
+            assert load(write(long_file(n) + "".join(rows))) == clean
+
+    def test_an_average_in_the_middle_is_refused_only_if_true(self, command, write):
+        a, b = (np.mean(column[:398]) for column in load(write(long_file())).values())
+        path = write(long_file(900, line400=f"Average,{a:.2f},{b:.2f}"))
+        assert "Line 400 is called 'Average'" in command.error("describe", path)
+        assert load(write(long_file(900, line400="Average,1,15")))["b"][398] == 15
 
     def test_a_clean_file_goes_through_the_typed_parser_once(self, command, write, monkeypatch):
         read_csv, parsed = pl.read_csv, {pl.Float64: 0, pl.String: 0}

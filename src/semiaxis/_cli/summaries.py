@@ -56,7 +56,10 @@ def pivot(
         counting = set(wanted) <= {"count", "percent"}
         values = [] if counting and not source.columns else data.variables(besides=keys)
         edges = dict(_bins(text, data) for text in bins)
-        frame = data.load([*keys, *values])
+        for name in edges:
+            if name not in keys:
+                raise ValueError(f"--bins names {name!r}, which is not in --by or --across.")
+        frame = data.load([*keys, *values], keys=[x for x in keys if x not in edges])
     for key in (frame[name] for name in keys if name not in edges):
         if key.dtype.is_float() and (key.abs() >= 2**53).any():  # Distinct codes would be merged.
             raise ValueError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from itertools import chain, pairwise
 
 import numpy as np
@@ -35,6 +36,7 @@ class _Pass:
     notes: list[str] = field(default_factory=list)
     incomplete: dict[str, None] = field(default_factory=dict)
     signs: dict[str, str] = field(default_factory=dict)
+    spellings: dict[str, list[pl.DataFrame]] = field(default_factory=dict)
 
 
 class Dataset:
@@ -102,19 +104,28 @@ class Dataset:
                     return name
         return self._named_label or None
 
-    def batches(self, names: Sequence[str], *, labelled: bool = False) -> Iterator[pl.DataFrame]:
-        """Read the named columns, and `LABEL` if asked. A stray cell is an error."""
+    def batches(
+        self, names: Sequence[str], *, labelled: bool = False, keys: Collection[str] = ()
+    ) -> Iterator[pl.DataFrame]:
+        """Read the named columns, and `LABEL` if asked. A stray cell is an error.
+
+        The account says if two spellings in one of the `keys` were read as one number.
+        """
         numeric = [name for name in names if self.kinds[name] is not Kind.TEXT]
         self._pass = _Pass(numeric, np.zeros(len(numeric)), np.zeros(len(numeric)))
         label = self.label(names) if labelled else None
         self._reasons |= {label: "row labels"} if label else {}
-        filled = (b for b in self._sheet.batches(set(numeric) - {label}) if not b.is_empty())
+        typed = set(numeric) - {label, *keys}
+        filled = (batch for batch in self._sheet.batches(typed) if not batch.is_empty())
         for cells, following in pairwise(chain(filled, [None])):
             assert cells is not None
             if not self._options.as_is:
                 cells = self._without_footer(cells) if following is None else cells
                 self._refuse_subtotals(cells)
             columns = self._numbers(cells)
+            for key in (x for x in keys if x in columns and cells[x].dtype == pl.String):
+                pairs = pl.DataFrame({"number": columns[key], "text": as_text(cells[key])})
+                self._pass.spellings.setdefault(key, []).append(pairs.drop_nulls().unique())
             columns |= {name: self._levels(cells[name]) for name in names if name not in columns}
             batch = pl.DataFrame([columns[name] for name in names])
             self._pass.incomplete |= {column.name: None for column in batch if column.has_nulls()}
@@ -129,9 +140,11 @@ class Dataset:
         if not self.n_rows:
             raise ValueError("The input has no rows of data.")
 
-    def load(self, names: Sequence[str], *, labelled: bool = False) -> pl.DataFrame:
+    def load(
+        self, names: Sequence[str], *, labelled: bool = False, keys: Collection[str] = ()
+    ) -> pl.DataFrame:
         """Read all rows into memory."""
-        batches = tracked(self.batches(names, labelled=labelled))
+        batches = tracked(self.batches(names, labelled=labelled, keys=keys))
         return pl.concat(batches, how="vertical_relaxed", rechunk=True)
 
     def account(
@@ -143,6 +156,11 @@ class Dataset:
         if signs := self._pass.signs:
             dropped = listed(sorted(set(signs.values())))
             notes.append(f"Read {listed(list(signs))} as written, without the {dropped}.")
+        for key, parts in self._pass.spellings.items():
+            merged = pl.concat(parts).unique().filter(pl.col("number").is_duplicated())
+            if merged.height:
+                a, b = map(_quoted, merged.sort("number", "text")["text"][:2])
+                notes.append(f"Read {a} and {b} in {key} as one. --categories keeps them apart.")
         rows = count(self.n_rows - n_incomplete, "row")
         notes.append(f"Used {rows} and {count(len(used), 'column')}: {listed(used)}.")
         if n_incomplete:
@@ -194,12 +212,12 @@ class Dataset:
         text, marks = as_text(cells), [mark.strip().lower() for mark in self._options.na]
         return text.set(text.str.to_lowercase().is_in(marks), None) if marks else text
 
-    def _without_footer(self, cells: pl.DataFrame) -> pl.DataFrame:
+    def _above(self, cells: pl.DataFrame, tail: int) -> footer.Above:
+        """Give the numbers down to the end of a batch, with its last `tail` rows as near."""
         state, notation = self._pass, self._sheet.notation
         # Totals are known by any column that has them, if the whole of it is at hand.
         others = [x for x, kind in self.kinds.items() if kind is Kind.NUMBERS and not self.n_rows]
         names = list(dict.fromkeys([*state.numeric, *others]))
-        tail = min(footer.SEARCHED_ROWS, cells.height)
 
         def numbers(rows: pl.DataFrame) -> Array:
             columns = [notation.read(rows[name]).values.to_numpy() for name in names]
@@ -214,12 +232,15 @@ class Dataset:
         last = numbers(cells)
         sums, counts = (state.sums, state.counts) if self.n_rows else (0, 0)
         sums, counts = sums + np.nansum(last[:-tail], 0), counts + np.isfinite(last[:-tail]).sum(0)
-        whole = footer.Above(last[-tail:], far, sums, counts)
-        found, stranded = footer.find_footer(cells.drop(LINE), whole, notation)
+        return footer.Above(last[-tail:], far, sums, counts)
+
+    def _without_footer(self, cells: pl.DataFrame) -> pl.DataFrame:
+        whole = self._above(cells, min(footer.SEARCHED_ROWS, cells.height))
+        found, stranded = footer.find_footer(cells.drop(LINE), whole, self._sheet.notation)
         if stranded:
             raise self._subtotal_error(cells, *stranded)
         end = cells.height - len(found)
-        state.notes += [
+        self._pass.notes += [
             f"Left out {self._place(cells, row)} ({what} under the table; --as-is keeps it)."
             for row, what in enumerate(found, end)
         ]
@@ -228,9 +249,13 @@ class Dataset:
     def _refuse_subtotals(self, cells: pl.DataFrame) -> None:
         text = [name for name, kind in self.kinds.items() if kind is Kind.TEXT]
         leading = [next(iter(self.kinds)), *text[:1]]
-        for name in (x for x in dict.fromkeys([*leading, *text]) if cells[x].dtype == pl.String):
+        labels = [x for x in dict.fromkeys([*leading, *text]) if cells[x].dtype == pl.String]
+        for name in labels:
             for row in footer.find_subtotals(cells[name], bare=name in leading).arg_true().head(1):
                 raise self._subtotal_error(cells, row, cells[name][row])
+        numbers = cache(partial(self._above, cells, cells.height))
+        if found := footer.find_proven_subtotal([cells[x] for x in labels], numbers):
+            raise self._subtotal_error(cells, *found)
 
     def _subtotal_error(self, cells: pl.DataFrame, row: int, label: str) -> ValueError:
         return ValueError(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 
 import numpy as np
@@ -15,12 +15,17 @@ from semiaxis._cli.reading.numbers import Notation
 SEARCHED_ROWS = 12
 _WORD = r"(grand |sub[ -]?)?(total[se]?|sum|summe|summa|suma|somme|gesamt|insgesamt|totaal)"
 _MEAN = "average|avg|mean"
-_SPREADS = ("min(imum)?", "max(imum)?", "count", r"sd|st(d|andard)\.? ?(dev\w*)?", "var(iance)?")
+_SPREADS = ("min(imum)?", "max(imum)?", "count|n", r"sd|st(d|andard)\.? ?(dev\w*)?", "var(iance)?")
 _TOTAL = rf"(?i)^\W*{_WORD}\W*$"
+_SUM_OR_MEAN = rf"(?i)^\W*({_WORD}|{_MEAN})\W*$"
 _OF_GROUP = rf"(?i)^{_WORD}:? | ({_WORD}|{_MEAN})$"
 _STATISTIC = re.compile(rf"(?i)\W*({_MEAN}|median|{'|'.join(_SPREADS)})\W*")
 _NEVER_A_NAME = re.compile(r"(?i)median|imum|dev")
+_OFTEN_A_NAME = re.compile(r"(?i)max|min|mean")
+_LIKE_A_TITLE = re.compile(r"(Mean|Average) [A-Z]")
 _ROUNDING = 1e-3
+_NEAR_THE_MEAN = 1 / 40
+"""As a share of the column's range. Any year is within 1% of the mean year."""
 _LEAST_ROWS_FOR_ONE_SUM = 10
 
 
@@ -41,6 +46,11 @@ class Above:
         sums = self.far_sums + np.nansum(self.near, axis=0)
         counts = self.far_counts + (~np.isnan(self.near)).sum(axis=0)
         return sums, counts, sums / np.maximum(counts, 1)
+
+    @cached_property
+    def batch(self) -> Array:
+        """Those in the same batch."""
+        return np.vstack([next(self.far()), self.near])
 
     def spreads(self) -> list[list[Array]]:
         """Give what each of `_SPREADS` may mean: a variance divides by n or by n - 1."""
@@ -70,15 +80,17 @@ def find_footer(
     for i, (row, filled) in enumerate(zip(rows, texts, strict=True)):
         label, values = filled[0] if filled else "", whole.near[i]
         above = replace(whole, near=whole.near[: i - len(footer)])
-        if name := _named_total(filled, values, above, cells):
+        is_lone = partial(_is_lone, row=start + i, cells=cells)
+        is_statistic = _STATISTIC.fullmatch(label) and is_lone(label)
+        named = (x for x in filled if _is_named_total(x, values, above) and is_lone(x))
+        if name := next(named, None):
             proven = proven or (start + i, name)
         if (
             name
             or re.match(_TOTAL, label)
             or label in listing
-            or (footer and _STATISTIC.fullmatch(label) and _is_lone(label, cells))
+            or (is_statistic and (footer or _is_spread(label, values, above)))
             or _is_bare_total(values, above)
-            or _is_spread(label, values, above, cells)
         ):
             footer.append("totals")
         elif len(filled) == 1 and _is_remark(label, row, values.size, notation, under=bool(footer)):
@@ -99,27 +111,58 @@ def find_subtotals(labels: pl.Series, *, bare: bool) -> pl.Series:
     return of_group | labels.str.contains(_TOTAL) if bare else of_group
 
 
+def find_proven_subtotal(
+    labels: Sequence[pl.Series], read: Callable[[], Above]
+) -> tuple[int, str] | None:
+    """Find a label such as Average whose every row sums up the rows since the one before.
+
+    `read` gives the numbers down to the end of the batch, with all of the batch as near.
+    """
+    for column in labels:
+        rows = column.str.contains(_SUM_OR_MEAN).arg_true()
+        found = column.gather(rows).str.strip_chars()
+        for label in found.unique(maintain_order=True):
+            own = rows.filter(found == label)
+            if all(_sums_up(label, own, read())):
+                return own[0], label
+    return None
+
+
+def _sums_up(label: str, rows: pl.Series, whole: Above) -> Iterator[bool]:
+    start, none = 0, whole.near[:0]
+    above = replace(whole, far=lambda: iter([none]))
+    for row in rows:
+        yield _is_named_total(label, whole.near[row], replace(above, near=whole.near[start:row]))
+        start, above = row + 1, replace(above, far_sums=0, far_counts=0)
+
+
 def _listed_statistics(labels: list[str]) -> list[str]:
-    """Find statistics under other rows. A lone Max or SD, or one that repeats, may be a name."""
+    """Find statistics under other rows. A lone SD, Max and Min, or repeats may be names."""
+    labels = [label for label in labels if label.lower() != "n"]  # It is also No and North.
     rows = [row for row, label in enumerate(labels) if _STATISTIC.fullmatch(label)]
     found = [labels[row] for row in rows]
-    telling = len(rows) > 1 or any(map(_NEVER_A_NAME.search, found))
+    several = len(rows) > 1 and not all(map(_OFTEN_A_NAME.fullmatch, found))
+    telling = several or any(map(_NEVER_A_NAME.search, found))
     together = telling and rows[0] > 0 and rows[-1] - rows[0] == len(rows) - 1
     return found if together and len(set(found)) == len(found) else []
 
 
-def _named_total(texts: list[str], values: Array, above: Above, cells: pl.DataFrame) -> str | None:
-    """Find a cell such as "Total sales" or "Overall mean" that most of its row bears out."""
-    for text in texts:
-        if re.search(rf"(?i)\b({_WORD}|{_MEAN})\b", text) and _is_lone(text, cells):
-            sums, counts, means = above.totals
-            close = _close(values, means, 10 * _ROUNDING)
-            if re.search(rf"(?i)\b{_WORD}\b", text):  # It may give the mean of a price or a rate.
-                summed = _close(values, sums)
-                close = summed | (close & summed.any())
-            if 2 * (close & (counts > 1) & (values != 0)).sum() > (~np.isnan(values)).sum():
-                return text
-    return None
+def _is_named_total(text: str, values: Array, above: Above) -> bool:
+    """Tell whether most of a row bears out a cell such as "All stores" or "Overall mean"."""
+    is_sum, is_mean = (re.search(rf"(?i)\b({word})\b", text) for word in (_WORD, _MEAN))
+    of_all = not (is_sum or is_mean) and re.match(r"(?i)(over)?all\b", text)
+    if not (is_sum or is_mean or of_all):
+        return False
+    sums, counts, means = above.totals
+    high, low = (x.reduce(above.batch, initial=np.nan) for x in (np.fmax, np.fmin))
+    slack = np.fmax(_NEAR_THE_MEAN * (high - low), _ROUNDING if _LIKE_A_TITLE.match(text) else 0.5)
+    close = _close(values, means, 10 * _ROUNDING) & (np.abs(values - means) <= slack)
+    if is_sum or of_all:  # It may give the mean of a price or a rate.
+        summed = _close(values, sums)
+        close = summed | (close & summed.any())
+        if of_all and (above.batch == values).any(axis=0)[summed].all():
+            return False  # "All Bran" repeats the one other value in a column of zeros.
+    return bool(2 * (close & (counts > 1) & (values != 0)).sum() > (~np.isnan(values)).sum())
 
 
 def _is_bare_total(values: Array, above: Above) -> bool:
@@ -129,18 +172,18 @@ def _is_bare_total(values: Array, above: Above) -> bool:
     if not summed.any():
         return False
     # In a column of zeros, any cell that repeats the one other value is also their sum.
-    telling = summed & (np.vstack([next(above.far()), above.near]) != values).all(axis=0)
+    telling = summed & (above.batch != values).all(axis=0)
     n_filled = (~np.isnan(values)).sum()
     alone = n_filled == 1 and (counts[telling] >= _LEAST_ROWS_FOR_ONE_SUM).any()
     fitting = summed | _close(values, means, 10 * _ROUNDING)
     return bool((telling.sum() > 1 or alone) and 2 * fitting.sum() > n_filled)
 
 
-def _is_spread(label: str, values: Array, above: Above, cells: pl.DataFrame) -> bool:
+def _is_spread(label: str, values: Array, above: Above) -> bool:
     """Tell whether every number in a row such as Max or SD is that statistic."""
     filled = ~np.isnan(values)
     for i, name in enumerate(_SPREADS):
-        if re.fullmatch(rf"(?i)\W*({name})\W*", label) and filled.any() and _is_lone(label, cells):
+        if re.fullmatch(rf"(?i)\W*({name})\W*", label) and filled.any():
             meanings = above.spreads()[i] if len(above.near) + above.far_counts.max() > 1 else []
             return any(_close(values, expected)[filled].all() for expected in meanings)
     return False
@@ -152,9 +195,10 @@ def _close(values: Array, expected: Array, tolerance: float = _ROUNDING) -> Arra
     return (np.abs(values - expected) <= tolerance * np.abs(expected)) | (rounded & (values != 0))
 
 
-def _is_lone(text: str, cells: pl.DataFrame) -> bool:
+def _is_lone(text: str, row: int, cells: pl.DataFrame) -> bool:
     """Tell a label from a level, such as Average among Good and Poor, which comes again."""
-    return sum((x.str.strip_chars() == text).sum() for x in cells if x.dtype == pl.String) == 1
+    found = (x.str.strip_chars() == text for x in cells if x.dtype == pl.String)
+    return any(same[row] and same.sum() == 1 for same in found)
 
 
 def _is_remark(
