@@ -21,7 +21,9 @@ def run(*command):
 
 @pytest.mark.parametrize("suite", SUITES)
 def test_suite(suite):
-    only = ["--only", "patches"] if suite == "real" else []  # The other workload is a download.
+    # The other real workload is a download, and the jobs take long to try on every interface.
+    names = {"real": ["patches"], "interfaces": ["small", "pandas", "pipeline"]}.get(suite)
+    only = ["--only", *names] if names else []
     assert "| semiaxis |" in run("benchmarks", suite, "--size=0.00002", "--repeats=1", *only)
 
 

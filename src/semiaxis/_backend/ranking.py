@@ -6,7 +6,7 @@ import numpy as np
 
 from semiaxis._backend.base import Array
 
-_LONG_LINE = 2**18
+_CACHED_CELLS = 2**18
 """Past this, a copy leaves the cache, and bracketing one quantile costs less than a partition."""
 _MARGIN = 1.75
 """Half the width of a bracket, in roots of the sample's size: 3.5 standard errors or more."""
@@ -14,7 +14,7 @@ _MARGIN = 1.75
 
 def select(line: Array, ranks: Sequence[int]) -> list[float]:
     """Find the values at some pairs of neighbouring ranks, in a line that is free of NaN."""
-    if len(line) >= _LONG_LINE and len(ranks) == 2:
+    if len(line) >= _CACHED_CELLS and len(ranks) == 2:
         return _bracketed(line, *ranks)
     return at_ranks(line.copy(), ranks)
 

@@ -55,13 +55,11 @@ def splitter(
     centring, gains = Centring.of(model, backend, width), model.multipliers(backend, width)
     components = backend.adopt(model.components, width)[:k, :]
     weights = backend.adopt(variances**-0.5, width)
-    anchor_will_do = model.small_mean and width == model.width
 
     def kernel(block: Block) -> tuple[Array, Array]:
         backend = block.backend
         rows = backend.shift(block.values, centring.anchor, width)
-        if not anchor_will_do:
-            rows -= centring.remainder
+        rows -= centring.remainder
         if gains is not None:
             rows *= gains
         scores = backend.product(rows, components.T)
