@@ -5,9 +5,9 @@ import pickle
 import numpy as np
 import pytest
 from scipy import sparse
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.linear_model import LinearRegression, Ridge
-from sklearn.model_selection import GridSearchCV, LeaveOneOut
+from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -24,7 +24,12 @@ SELECTORS = [sx.CorrelationFilter(0.4), sx.SubsetSelector(), sx.TreeSelector()]
         sx.SubsetSelector("logistic", max_features=2),
         sx.SubsetSelector(Ridge(), cv=2, n_features_to_select=1),
         sx.TreeSelector(cv=2),
-    ]
+    ],
+    expected_failed_checks=lambda estimator: (
+        {"check_supervised_y_2d": "y may be one column, without a warning"}
+        if is_classifier(estimator)
+        else {}
+    ),
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
@@ -236,3 +241,12 @@ def test_a_column_too_small_to_square_is_not_taken_for_a_constant(rng, n):
     X = rng.standard_normal((n, 5))
     with pytest.raises(ValueError, match="too small to square in column 1"):
         sx.SubsetSelector(max_features=1).fit(X * [1, 1e-200, 1, 1, 1], X[:, 1])
+
+
+def test_the_logistic_model_is_scored_as_a_classifier(rng):
+    X = rng.standard_normal((300, 3))
+    y, split = 3 * X[:, 0] + rng.logistic(size=300) > 0, [(np.arange(200), np.arange(200, 300))]
+    selector = sx.SubsetSelector("logistic", n_features_to_select=1)
+    [area] = cross_val_score(selector, X, y, cv=split, scoring="roc_auc")
+    x, y = X[200:, 0], y[200:]
+    assert area == pytest.approx(np.mean(x[y][:, None] > x[~y]))

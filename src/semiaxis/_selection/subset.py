@@ -198,6 +198,7 @@ class SubsetSelector(Selector):
         tags.target_tags.required = True
         tags.input_tags.allow_nan = not self._is_built_in()
         if self._is_logistic():
+            tags.estimator_type = "classifier"
             tags.classifier_tags = ClassifierTags(multi_class=False)
         # A pipeline's tags miss that it may impute.
         elif isinstance(self.model, BaseEstimator) and not isinstance(self.model, Pipeline):

@@ -113,7 +113,8 @@ def _two_classes(targets: Iterable[Array]) -> Array:
     if len(classes) > 2:
         raise ValueError(
             f"model='logistic' needs 2 classes, but y has {list_labels('value', classes.tolist())}"
-            ". Pass a scikit-learn classifier as model, or use model='linear' for numbers."
+            ". Only binary classification is supported. Pass a scikit-learn classifier as model, "
+            "or use model='linear' for a continuous target."
         )
     return classes
 
