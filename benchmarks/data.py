@@ -11,16 +11,17 @@ FACTORS = 256
 _CHUNK_CELLS = 2**24
 
 
-def _columns(X):
-    return {f"x{j}": column.copy() for j, column in enumerate(X.T)}
+def named_columns(X, xp=np):
+    """Copy each column of a matrix into a mapping."""
+    return {f"x{j}": xp.asarray(X[:, j], copy=True) for j in range(X.shape[1])}
 
 
 INTERFACES = {
     "C": np.ascontiguousarray,
     "F": np.asfortranarray,
     "torch": lambda X: import_module("torch").from_numpy(np.ascontiguousarray(X)),
-    "pandas": lambda X: import_module("pandas").DataFrame(_columns(X), copy=False),
-    "polars": lambda X: import_module("polars").DataFrame(_columns(X)),
+    "pandas": lambda X: import_module("pandas").DataFrame(named_columns(X), copy=False),
+    "polars": lambda X: import_module("polars").DataFrame(named_columns(X)),
     "pipeline": np.ascontiguousarray,
 }
 """How each interface holds a NumPy array's values. A frame has each column apart."""

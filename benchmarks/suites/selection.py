@@ -72,9 +72,8 @@ def forward(model, n, p, setting):
 def exact(name, n, p, correlation, setting):
     """Time the best subset of every size. The error is how far a stepwise search beats it."""
     X, signal, _, rng = problem(n, p := columns(p, setting), correlation)
-    y = {"exact-planted": signal, "exact-equal": X.sum(axis=1)}.get(name, 0) + rng.standard_normal(
-        n
-    )
+    effects = {"exact-planted": signal, "exact-equal": X.sum(axis=1)}.get(name, 0)
+    y = effects + rng.standard_normal(n)
     X, y = setting.place.adopt(X), setting.place.adopt(y)
     greedy = sx.SubsetSelector().fit(X, y).scores_
     return Workload(

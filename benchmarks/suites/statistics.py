@@ -3,7 +3,7 @@
 import numpy as np
 
 import semiaxis as sx
-from benchmarks.data import INTERFACES, cell_error, factor_data
+from benchmarks.data import INTERFACES, cell_error, factor_data, named_columns
 from benchmarks.harness import Workload, installed
 
 STATISTICS = ("mean", "median", "min", "max", "std")
@@ -42,7 +42,9 @@ def describe_frame(X, setting, libraries=("polars", "pandas")):
     frames = {name: INTERFACES[name](host) for name in libraries if installed(name)}
     summaries = {"polars": polars_summary, "pandas": pandas_summary}
     peers = {name: lambda name=name: summaries[name](frames[name]) for name in frames}
-    ours = next(iter(frames.values())) if frames and X is host else _columns(X, setting.place.xp)
+    ours = (
+        next(iter(frames.values())) if frames and X is host else named_columns(X, setting.place.xp)
+    )
     return lambda: _summary(ours), peers, cell_error(numpy_summary(host[:, :_CHECKED_COLUMNS]))
 
 
@@ -65,10 +67,6 @@ def corr_frame(X, setting, holes=0.0, method="pearson"):
     ours = frame if ours is host else ours
     error = cell_error(frame.iloc[:, :_CHECKED_COLUMNS].corr(method).to_numpy())
     return lambda: sx.corr(ours, method=method), {"pandas": lambda: frame.corr(method)}, error
-
-
-def _columns(X, xp):
-    return {f"x{j}": xp.asarray(X[:, j], copy=True) for j in range(X.shape[1])}
 
 
 def _summary(data):

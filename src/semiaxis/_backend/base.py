@@ -187,10 +187,6 @@ class Backend:
 
     # Kernels
 
-    def any(self, flags: Array) -> bool:
-        """Tell whether any flag is set. This waits for a device."""
-        return bool(self.xp.any(flags))
-
     def shift(self, x: Array, anchor: Array, width: Width) -> Array:
         """Subtract a row from each row, after converting to `width`."""
         return self.cast(x, width) - self.cast(anchor, width)

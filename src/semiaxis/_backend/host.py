@@ -71,9 +71,6 @@ class HostBackend(Backend):
     def _import(self, x: Array, origin: Backend) -> Array:
         return origin.to_numpy(x)
 
-    def any(self, flags: Array) -> bool:
-        return bool(np.count_nonzero(flags))
-
     def shift(self, x: Array, anchor: Array, width: Width) -> Array:
         anchor = anchor.astype(width, copy=False)
         n, p = x.shape

@@ -22,6 +22,7 @@ from semiaxis._data.inputs import as_source, open_source
 from semiaxis._data.output import for_output
 from semiaxis._data.schedule import split
 from semiaxis._data.source import Source
+from semiaxis._pca.distances import for_each_row
 from semiaxis._pca.model import Model
 from semiaxis._pca.polyline import Polyline, blend
 from semiaxis._pca.request import Request
@@ -105,7 +106,7 @@ class PrincipalCurve(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         with self._open(X) as source:
             line = self._line.on(source.backend)
             positions = self._map(source, lambda rows: line.lengths(line.nearest(rows)))
-        return for_output(self, positions)
+        return for_output(self, positions[:, None])
 
     def distances(self, X: Any) -> Array:
         """Measure each row's distance from the curve, in shape (n,)."""
@@ -115,7 +116,7 @@ class PrincipalCurve(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             def distances(rows: Array) -> Array:
                 return xp.linalg.vector_norm(rows - line.at(line.nearest(rows)), axis=1)
 
-            return self._map(source, distances)[:, 0]
+            return self._map(source, distances)
 
     def inverse_transform(self, X: Any) -> Array:
         """Find the points at positions of shape (n, 1)."""
@@ -169,17 +170,17 @@ class PrincipalCurve(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             yield source
 
     def _map(self, source: Source, measure: Callable[[Array], Array]) -> Array:
-        """Compute one number for each centred row, as a column."""
-        backend, width = source.backend, source.precision.width
+        """Compute one number for each centred row, in shape (n,)."""
+        backend = source.backend
         mean, xp = self._mean.to(backend), backend.xp
 
         def kernel(block: Block) -> Array:
             rows = _centred(block, mean)
             found = xp.concat([measure(piece) for piece in _pieces(rows, backend)])
             # An infinite cell can have a finite nearest point, which would hide it.
-            return backend.cast(found + 0 * xp.sum(rows, axis=1), width)[:, None]
+            return found + 0 * xp.sum(rows, axis=1)
 
-        return source.map(kernel, 1, width, finite=True)
+        return for_each_row(source, kernel)
 
 
 @dataclass(frozen=True)

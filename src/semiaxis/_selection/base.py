@@ -34,8 +34,7 @@ class Selector(SelectorMixin, BaseEstimator):
         require_fitted_columns(self, *describe_columns(X))
         if not self.__sklearn_tags__().input_tags.allow_nan:
             _require_finite(X)
-        kept = take_columns(X, np.flatnonzero(self.support_))
-        return for_output(self, kept)
+        return for_output(self, take_columns(X, np.flatnonzero(self.support_)))
 
     def fit_transform(self, X: Any, y: Any = None, **fit_options: Any) -> Any:
         """Fit, and keep the selected columns of X."""

@@ -11,8 +11,7 @@ from sklearn.model_selection import check_cv
 from semiaxis._backend import HOST, Array
 from semiaxis._data.arguments import as_count
 from semiaxis._data.source import Source
-from semiaxis._stats.marginals import centre
-from semiaxis._stats.moments import Moments, exact_moments
+from semiaxis._stats.moments import Moments, exact_moments, row_moments
 
 Split = tuple[Array, Array]
 """The positions of the rows to fit, and of those held out."""
@@ -45,19 +44,10 @@ def only_rows(source: Source, rows: Array) -> Source:
 def read_moments(source: Source) -> Moments:
     """Read moments onto the host. Wide data keeps its rows, and needs no room for products."""
     tall = source.in_parts or source.n_rows > source.n_columns
-    moments = (exact_moments(source) if tall else _centred_rows(source)).on(HOST)
+    moments = (exact_moments(source) if tall else row_moments(source)).on(HOST)
     if columns := source.name_columns(moments.marginals.underflowed("float64")):
         raise ValueError(f"The data has values too small to square in {columns}. Rescale them.")
     return moments
-
-
-def _centred_rows(source: Source) -> Moments:
-    [(marginals, rows)] = source.collect(
-        lambda block: centre(block, "float64", source.weights, source.precision),
-        at_least=source.n_rows,
-    )
-    marginals.require_finite(source)
-    return Moments(marginals, None, rows, source.home)
 
 
 def split_moments(

@@ -99,7 +99,8 @@ class Marginals:
 
     def in_range(self, width: Width) -> bool:
         """Tell whether arithmetic in `width` was enough to square every column."""
-        return not backend_of(self.squares).any(self.overflowed() | self.underflowed(width))
+        xp = backend_of(self.squares).xp
+        return not xp.any(self.overflowed() | self.underflowed(width))
 
     def require_finite(self, source: Source) -> None:
         """Explain any sums that came out as NaN or infinity in float64."""
@@ -135,7 +136,7 @@ def shifted_pass(
 
     marginals, second = read(choose_anchor(source, width))
     cancelled = marginals.count * marginals.mean.remainder**2
-    if source.backend.any(cancelled > MOST_CANCELLATION * marginals.squares):
+    if xp.any(cancelled > MOST_CANCELLATION * marginals.squares):
         mean = marginals.mean.rebased(source.precision.width)
         better = needed_anchor(source, mean.anchor, marginals.squares / marginals.count)
         if xp.any(marginals.mean.anchor != (0 if better is None else better)):

@@ -218,6 +218,16 @@ def factored_moments(source: Source) -> Moments:
     return Moments(marginals, None, rows, source.home, source.names)
 
 
+def row_moments(source: Source) -> Moments:
+    """Keep the centred rows themselves, which for wide data are smaller than their products."""
+    [(marginals, centred)] = source.collect(
+        lambda block: centre(block, "float64", source.weights, source.precision),
+        at_least=source.n_rows,
+    )
+    marginals.require_finite(source)
+    return Moments(marginals.rebased(), None, centred, source.home, source.names)
+
+
 def product_pass(size: int, matrices: int = 1, by: Axis = "rows") -> dict[str, Any]:
     """Describe a pass whose blocks each give square matrices, and are long enough to repay them."""
     return {"by": by, "at_least": min(8 * size, 8192), "result_bytes": 8 * matrices * size * size}
@@ -234,21 +244,12 @@ def require_room(source: Source) -> None:
 
 def _exact_part(part: Source) -> Moments:
     if part.n_rows <= part.n_columns:
-        return _few_rows(part)
+        return row_moments(part)
     moments = product_moments(part)
     moments.marginals.require_finite(part)
     if part.precision.width == "float64" and not _is_well_conditioned(moments.gram):
         return factored_moments(part)
     return replace(moments, marginals=moments.marginals.rebased())
-
-
-def _few_rows(part: Source) -> Moments:
-    """Keep the centred rows themselves, which are smaller than their products."""
-    [(marginals, centred)] = part.collect(
-        lambda block: centre(block, "float64", part.weights, part.precision), at_least=part.n_rows
-    )
-    marginals.require_finite(part)
-    return Moments(marginals.rebased(), None, centred, part.home, part.names)
 
 
 def _correlations(gram: Array) -> tuple[Array, Array]:

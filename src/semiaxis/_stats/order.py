@@ -23,6 +23,7 @@ _HELD_ROWS = 2**23
 """The longest column that the host reads whole."""
 _CACHE_LINE_COLUMNS = 8
 _EFFORT = 2.0
+"""Ordering a column takes about twice the work and memory of a usual pass."""
 
 
 def read_quantiles(source: Source, shares: Sequence[float]) -> tuple[Profile, Array]:

@@ -1,4 +1,4 @@
-"""Order statistics from sorting whole columns, a block of them at a time."""
+"""Order statistics from whole columns, a block of them at a time."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -23,7 +23,7 @@ def side_by_side(parts: Sequence[Ordered]) -> Ordered:
 
 
 def sort_dense(block: Block, shares: Array) -> Ordered:
-    """Sort a block of whole columns."""
+    """Find the profile and the order statistics of a block of whole columns."""
     kernels = line_kernels(block.backend)
     lines = kernels.lines(block.values, Precision.of(block.values.dtype).width)
     profile = Profile.of(block.backend.cast(lines), kernels)

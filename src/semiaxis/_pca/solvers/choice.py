@@ -84,14 +84,11 @@ def plan(source: Source, request: Request) -> list[str]:
     )
     if request.solver == "auto":
         short = min(n, p)
-        iterate = _krylov_budget(source) >= _expected_vectors(source, count)
         large = short >= _COARSE_SIZE and n * p * short >= _COARSE_WORK
         pays = half is not None and half.fast_half and not (source.sparse or source.in_parts)
         rough = rough and pays and large and count <= _COARSE_SHARE * short
         # Matrix units make products so cheap that iterating wins only on a far larger side.
-        iterate = iterate and (
-            not rough or _krylov_budget(source) >= 8 * _expected_vectors(source, count)
-        )
+        iterate = _krylov_budget(source) >= (8 if rough else 1) * _expected_vectors(source, count)
     else:
         rough = rough and request.solver == "coarse"
     return [*(["krylov"] if iterate else ["coarse"] if rough else []), direct, "svd"]

@@ -21,6 +21,7 @@ _CLUSTER_WIDTH = 0.002
 _OVERRUN = 1.5
 """How far a search that is going well may exceed its budget, and how far forecasts fall short."""
 _LEAST_GAP = 1e-3
+_LEAST_PACE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -129,7 +130,7 @@ def _iterate(problem: Eigenproblem, block: int) -> tuple[Array, Array] | None:
         to_go = excess / (rate := _rate(values, count, block))
         # On a flat spectrum the early gaps flatter, and the pace since the last check shows it.
         pace = (checked_excess - excess) / (steps - checked)
-        shortfall = np.clip(rate / (2 * max(pace, _LEAST_GAP)), _OVERRUN, 2 * _OVERRUN)
+        shortfall = np.clip(rate / (2 * max(pace, _LEAST_PACE)), _OVERRUN, 2 * _OVERRUN)
         if shortfall * to_go * block > problem.budget:
             return None
         checked, checked_excess = steps, excess
