@@ -136,3 +136,10 @@ def test_a_far_row_has_a_likelihood_though_its_residual_has_no_square(lib, rng):
     pca, row = sx.PCA(2).fit(lib.put(X)), np.array([[0, 1e21, 0, 0]], "float32")
     expected = -1e42 * float(lib.get(pca.get_precision())[1, 1]) / 2
     np.testing.assert_allclose(lib.get(pca.score_samples(lib.put(row))), [expected], rtol=1e-4)
+
+
+def test_t_squared_without_components(lib, rng):
+    pca = sx.PCA(0).fit(lib.put(rng.standard_normal((20, 2))))
+    assert lib.get(pca.t_squared(lib.put([[1.0, 2.0]]))).tolist() == [0]
+    with pytest.raises(ValueError, match="missing values"):
+        pca.t_squared(lib.put([[1.0, np.nan]]))

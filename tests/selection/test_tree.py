@@ -95,3 +95,8 @@ def test_a_frame_of_one_category_holds_classes(rng):
     X = rng.random((300, 2))
     y = pytest.importorskip("pandas").DataFrame({"y": (12 * X[:, 0]).astype(int)}, dtype="category")
     assert sx.TreeSelector().fit(X, y).task_ == "classification"
+
+
+def test_no_jobs_are_refused(rng):
+    with pytest.raises(ValueError, match="n_jobs"):
+        sx.TreeSelector(n_jobs=0).fit(rng.random((30, 2)), rng.random(30))

@@ -18,6 +18,8 @@ _FAINT = 1e-5
 
 def t_squared(model: Model, source: Source) -> Array:
     """Sum each row's squared whitened scores, in shape (n,)."""
+    if not model.n_components:  # There is no score to carry a NaN, which must still be refused.
+        return 0 * residuals(model, source, power=1)
     scores = scorer(model, source, whiten=True)
     return for_each_row(source.compressed(), lambda block: block.backend.row_squares(scores(block)))
 

@@ -156,7 +156,8 @@ class TreeSelector(Selector):
             return held_out_losses(grown, X[test], y[test], _STRENGTHS)
 
         with HOST.cores() as cores:
-            n_jobs = self.n_jobs or (cores if X.size >= _CELLS_WORTH_THREADS else 1)
+            default = cores if X.size >= _CELLS_WORTH_THREADS else 1
+            n_jobs = default if self.n_jobs is None else self.n_jobs
             totals = Parallel(n_jobs, prefer="threads")(delayed(losses)(*s) for s in splits)
         count = sum(len(test) for _, test in splits)
         means, squares = np.sum(totals, axis=0) / count
