@@ -1,6 +1,7 @@
 """Dask arrays, on threads and on a cluster."""
 
 import os
+from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -8,7 +9,8 @@ import numpy as np
 import pytest
 
 import semiaxis as sx
-from semiaxis._data import progress
+from semiaxis._backend import HOST
+from semiaxis._data import progress, sliced
 from tests.pca.oracle import assert_promise, centred, exact, falling
 
 da = pytest.importorskip("dask.array")
@@ -89,3 +91,14 @@ def test_a_cluster_that_loses_a_worker(rng, tmp_path, rows_done):
         assert_promise(sx.PCA(3).fit(lazy.T), X.T)
         with pytest.raises(ValueError, match="missing values"):
             sx.PCA().fit(da.where(lazy > 1004, np.nan, lazy))
+
+
+def test_a_chunk_starts_no_threads_of_its_own(rng, small_blocks, monkeypatch):
+    X, folds = rng.standard_normal((4000, 8)), []
+    fold = sliced.fold_on_threads
+    monkeypatch.setattr(HOST, "cores", lambda: nullcontext(2))
+    monkeypatch.setattr(sliced, "fold_on_threads", lambda *given: folds.append(1) or fold(*given))
+    sx.Moments.of(da.from_array(X, chunks=(2000, 8)))
+    assert not folds
+    sx.Moments.of(X[:2000])
+    assert folds

@@ -33,6 +33,8 @@ class SlicedSource(Source):
 
     slow_reads = False
     """Whether reading waits on a disk, so that it should overlap the work."""
+    threaded = True
+    """Whether blocks may be spread over threads. Dask has its own, and turns this off."""
 
     @abstractmethod
     def read(self, rows: slice, columns: slice) -> Array:
@@ -94,7 +96,11 @@ class SlicedSource(Source):
     ) -> Iterator[int]:
         """Take the cores from BLAS, if there are the blocks and the memory to keep most busy."""
         work = cuts[-1].stop * self._line_bytes(by) * effort
-        if len(cuts) > 1 and work >= _SIZE_WORTH_THREADS * self.backend.block_size():
+        if (
+            self.threaded
+            and len(cuts) > 1
+            and work >= _SIZE_WORTH_THREADS * self.backend.block_size()
+        ):
             each = cuts[0].stop * self._line_bytes(by) + 3 * result_bytes
             with self.backend.cores() as cores:
                 if 2 * (threads := min(cores, len(cuts), _THREAD_MEMORY // each)) > cores:
